@@ -1,0 +1,110 @@
+package ensemble
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// Outcome is how an agent's work ended.
+type Outcome string
+
+// The outcomes of an agent.
+const (
+	Answered    Outcome = "answered"     // it submitted a query that ran
+	Failed      Outcome = "failed"       // it submitted nothing that ran
+	Declined    Outcome = "unanswerable" // it says that the data cannot answer
+	Wrote       Outcome = "write"        // it submitted a write, which was not run
+	ModelFailed Outcome = "model error"  // the model did not reply
+	Stopped     Outcome = "stopped"      // the run ended before it finished
+)
+
+// Agent is the record of one agent's work.
+type Agent struct {
+	Skill   string
+	SQL     string // its last submission; never a trial
+	Outcome Outcome
+	Reason  string // why the outcome is not Answered
+	Group   int    // agents with the same result share a number, from 1; 0 without a result
+	Wins    int    // of its group before the judge
+	Usage   Usage
+	Time    time.Duration
+	Chat    []Message // the prompt, the replies and the feedback
+
+	seed     int
+	turns    int
+	rejected []string
+	result   Result
+}
+
+const (
+	maxTurns    = 4
+	agentTokens = 1024
+	agentWarmth = 0.6
+)
+
+// request asks for the agent's next turn. The first agent gives the model's
+// likeliest answer, and the others sample.
+func (a *Agent) request() Request {
+	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: agentTokens}
+	if a.seed > 1 || len(a.rejected) > 0 {
+		req.Temperature = agentWarmth
+	}
+	return req
+}
+
+// step plays the model's reply. The agent then has an Outcome, or its Chat ends
+// with feedback for another turn.
+func (a *Agent) step(ctx context.Context, db memo, reply Reply) error {
+	a.turns++
+	a.Chat = append(a.Chat, Message{Assistant, escapeTokens(reply.Text)})
+	feedback, err := a.play(ctx, db, parseReply(reply))
+	if err != nil || a.Outcome != "" {
+		return err
+	}
+	switch a.turns {
+	case maxTurns:
+		a.Outcome = Failed
+		return nil
+	case maxTurns - 1:
+		feedback = paragraphs(feedback, askToFinish)
+	}
+	a.Chat = append(a.Chat, Message{User, feedback})
+	return nil
+}
+
+func (a *Agent) play(ctx context.Context, db memo, m move) (feedback string, err error) {
+	switch m.kind {
+	case decline:
+		a.Outcome, a.SQL, a.Reason = Declined, "", m.text
+		return "", nil
+	case unreadable:
+		return askForSQL, nil
+	case submit, trial:
+	}
+	tried, err := db.try(ctx, m.text)
+	switch {
+	case err != nil:
+		return "", err
+	case tried.rejection != nil:
+		return a.reject(m, tried.rejection), nil
+	case m.kind == trial:
+		return paragraphs(section("Result", "", tried.result.Preview), askToGoOn), nil
+	}
+	a.Outcome, a.SQL, a.Reason, a.result = Answered, m.text, "", tried.result
+	return "", nil
+}
+
+func (a *Agent) reject(m move, why *Rejection) (feedback string) {
+	if m.kind == submit || why.Write {
+		a.SQL, a.Reason = m.text, why.Reason
+	}
+	switch {
+	case why.Write: // feedback would coax it into some SELECT that nobody asked for
+		a.Outcome = Wrote
+	case slices.Contains(a.rejected, m.text):
+		a.Outcome = Failed
+	}
+	a.rejected = append(a.rejected, m.text)
+	return paragraphs(line("Error", why.Reason), askToCorrect)
+}

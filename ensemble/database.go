@@ -1,0 +1,56 @@
+package ensemble
+
+import (
+	"context"
+	"errors"
+)
+
+// Database runs the agents' SQL. It alone decides what may run and what a
+// model may learn of the outcome.
+type Database interface {
+	// Try runs sql. It returns a *Rejection if the SQL failed or was refused;
+	// any other error ends the run. Decide calls it on its own goroutine, once
+	// for each distinct text.
+	Try(ctx context.Context, sql string) (Result, error)
+}
+
+// Result describes the rows of a query that ran.
+type Result struct {
+	Digest  Digest
+	Rows    int    // never shown to a model
+	Ordered bool   // the outermost query has an ORDER BY
+	Preview string // all that a model may be shown of the result
+}
+
+// Rejection is the error for SQL that failed or was refused.
+type Rejection struct {
+	Reason string // safe to show to a model
+	Write  bool   // refused because it would change something
+}
+
+func (r *Rejection) Error() string { return r.Reason }
+
+// attempt is what came of one SQL text: a rejection, or else a result.
+type attempt struct {
+	result    Result
+	rejection *Rejection
+}
+
+// memo runs each SQL text once.
+type memo struct {
+	db       Database
+	attempts map[string]attempt
+}
+
+func (m memo) try(ctx context.Context, sql string) (attempt, error) {
+	if known, ok := m.attempts[sql]; ok {
+		return known, nil
+	}
+	result, err := m.db.Try(ctx, sql)
+	tried := attempt{result: result}
+	if err != nil && (ctx.Err() != nil || !errors.As(err, &tried.rejection)) {
+		return attempt{}, err
+	}
+	m.attempts[sql] = tried
+	return tried, nil
+}

@@ -1,0 +1,229 @@
+// Package ensemble turns a question or a failing query into SQL by the method
+// of DivSkill-SQL (Zhu et al. 2026): agents with different skills each write a
+// query, the queries are grouped by result, and a model judges between groups.
+package ensemble
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"pgjury/skills"
+)
+
+// DefaultK is the size of a jury unless it is told otherwise.
+const DefaultK = 8
+
+// Jury decides tasks. It holds no state, so one may decide many at once.
+type Jury struct {
+	Model Model
+
+	// Skills go to the agents in order, and start over if K is larger.
+	// If empty, the built-in ones are used.
+	Skills []skills.Skill
+
+	// K is the number of agents. If zero, DefaultK is used.
+	K int
+
+	// Plain selects the paper's procedure: every agent finishes, every pair of
+	// results is judged, and most wins takes it.
+	Plain bool
+
+	// Progress, if set, gets a line when an agent finishes or judging starts.
+	// Decide calls it on its own goroutine.
+	Progress func(string)
+}
+
+// Decide returns the jury's answer to task. The error is a *NoAnswer, or comes
+// from the model, db or ctx. The Verdict is never nil, so that the agents can be
+// shown either way. No call to the model outlives Decide.
+//
+// If ctx reaches its deadline when several agents agree and none differs,
+// Decide returns their answer, and the Summary says that time ran out.
+func (j Jury) Decide(ctx context.Context, db Database, task Task) (*Verdict, error) {
+	r := j.start(db, task)
+	err := r.deliberate(ctx)
+	groups := tally(r.agents)
+	var winner *group
+	if err == nil {
+		winner, err = r.choose(ctx, groups)
+	}
+	if err != nil && ctx.Err() != nil {
+		winner, err = r.interrupted(ctx, groups)
+	}
+	return r.verdict(groups, winner), err
+}
+
+// run is the state of one Decide. Only the model calls leave its goroutine, so
+// no query is ever in flight, and in need of cancelling, when the vote ends.
+type run struct {
+	Jury
+	db     memo
+	task   Task
+	began  time.Time
+	agents []Agent
+	usage  Usage
+	outage error // the first error from the model
+	judged bool
+	late   bool
+}
+
+func (j Jury) start(db Database, task Task) *run {
+	if j.K <= 0 {
+		j.K = DefaultK
+	}
+	if len(j.Skills) == 0 {
+		j.Skills = skills.Builtin()
+	}
+	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, began: time.Now()}
+	for i := range j.K {
+		skill := j.Skills[i%len(j.Skills)]
+		r.agents = append(r.agents, Agent{
+			Skill: skill.Name, Chat: task.opening(skillPrompt(skill.Text)), Reason: "it submitted no query", seed: i + 1,
+		})
+	}
+	return r
+}
+
+// turn is the model's response to one agent.
+type turn struct {
+	agent *Agent
+	reply Reply
+	err   error
+}
+
+// deliberate runs the agents until all have finished or the vote is decided.
+func (r *run) deliberate(ctx context.Context) error {
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	thinking, stop := context.WithCancel(ctx)
+	defer stop()
+	turns := make(chan turn, r.K)
+	ask := func(a *Agent) {
+		req := a.request()
+		calls.Go(func() {
+			reply, err := r.Model.Complete(thinking, req)
+			turns <- turn{a, reply, err}
+		})
+	}
+	for i := range r.agents {
+		ask(&r.agents[i])
+	}
+	for pending := r.K; pending > 0 && (r.Plain || !decided(tally(r.agents), r.K, pending)); {
+		t := <-turns
+		if err := r.take(ctx, t); err != nil {
+			return err
+		}
+		if t.agent.Outcome == "" {
+			ask(t.agent)
+			continue
+		}
+		pending--
+		t.agent.Time = time.Since(r.began)
+		r.progress(fmt.Sprintf("agent %d of %d (%s): %s", r.K-pending, r.K, t.agent.Skill, t.agent.Outcome))
+	}
+	return nil
+}
+
+func (r *run) take(ctx context.Context, t turn) error {
+	t.agent.Usage.Add(t.reply.Usage)
+	r.usage.Add(t.reply.Usage)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if t.err != nil {
+		t.agent.Outcome, t.agent.Reason = ModelFailed, t.err.Error()
+		r.outage = cmp.Or(r.outage, t.err)
+		return nil
+	}
+	return t.agent.step(ctx, r.db, t.reply)
+}
+
+// choose returns the winning group. A jury that the model let down reports the
+// outage rather than a NoAnswer, which would blame the question.
+func (r *run) choose(ctx context.Context, groups []*group) (*group, error) {
+	lost := count(r.agents, ModelFailed)
+	if 2*lost >= r.K && !decided(groups, r.K, lost) {
+		return nil, r.outage
+	}
+	if len(groups) > 0 && groups[0].speaker().Outcome == Answered {
+		if winner, err := r.contest(ctx, groups); winner != nil || err != nil {
+			return winner, err
+		}
+	}
+	if lost > 0 && !decided(groups, r.K, lost) {
+		return nil, r.outage
+	}
+	return nil, noAnswer(groups, r.agents)
+}
+
+// contest returns the best of the groups that answered, or nil if none clearly is.
+func (r *run) contest(ctx context.Context, groups []*group) (*group, error) {
+	answers := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.speaker().Outcome != Answered })
+	if r.Plain {
+		if err := r.judge(ctx, answers); err != nil {
+			return nil, err
+		}
+		return slices.MaxFunc(answers, func(a, b *group) int { return a.wins - b.wins }), nil
+	}
+	if decided(groups, r.K, 0) {
+		return groups[0], nil
+	}
+	answers = leaders(answers)
+	if err := r.judge(ctx, answers); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(answers, func(a, b *group) int { return b.score() - a.score() })
+	if len(answers) > 1 && answers[0].score() == answers[1].score() {
+		return nil, nil
+	}
+	return answers[0], nil
+}
+
+// interrupted saves what it can of a run whose ctx has ended.
+func (r *run) interrupted(ctx context.Context, groups []*group) (*group, error) {
+	lead, rival := margin(groups)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && lead > 1 && rival == 0 && groups[0].speaker().Outcome == Answered {
+		r.late = true
+		return groups[0], nil
+	}
+	return nil, ctx.Err()
+}
+
+func (r *run) verdict(groups []*group, winner *group) *Verdict {
+	for i := range r.agents {
+		if a := &r.agents[i]; a.Outcome == "" {
+			a.Outcome, a.Reason, a.Time = Stopped, "", time.Since(r.began)
+		}
+	}
+	for i, g := range groups {
+		for _, a := range g.agents {
+			if a.Outcome == Answered {
+				a.Group, a.Wins = i+1, g.wins
+			}
+		}
+	}
+	v := &Verdict{K: r.K, Usage: r.usage, Agents: r.agents, Summary: "no answer"}
+	if winner == nil {
+		return v
+	}
+	v.SQL, v.Votes = winner.speaker().SQL, winner.votes()
+	v.Summary = summarize(v.Votes, r.agents)
+	if r.judged {
+		v.Summary += "; judged"
+	}
+	if r.late {
+		v.Summary += "; time ran out"
+	}
+	return v
+}
+
+func (r *run) progress(line string) {
+	if r.Progress != nil {
+		r.Progress(line)
+	}
+}
