@@ -1,0 +1,5 @@
+package pgtemp
+
+import "syscall"
+
+func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = immediateShutdown }
