@@ -1,0 +1,61 @@
+package sqltext
+
+import "strings"
+
+// A Body is what the source of a SQL or PL/pgSQL function may do. It is read
+// from tokens, so it errs toward too much: any word may be a table or a type.
+type Body struct {
+	Write   bool // it changes something or locks rows
+	Dynamic bool // it uses EXECUTE, or cannot be read
+	Casts   bool // it has an explicit cast
+	Names   []Name
+}
+
+// utilities begin the other statements that do more than read.
+var utilities = strings.Fields(`abort analyse analyze call checkpoint close cluster comment commit copy
+	deallocate discard do explain fetch import listen load lock move notify prepare reassign refresh
+	reindex release reset rollback savepoint security set start truncate unlisten vacuum`)
+
+// ReadBody reads the source of a SQL or PL/pgSQL function.
+func ReadBody(source string) Body {
+	ts := lex(source)
+	// Words such as IN, BETWEEN and LIKE stand for these operators.
+	b := Body{Dynamic: !ts.terminated(), Names: append(each(Operator, 0, comparisons...),
+		each(Operator, 0, "=", "<>", "~", "!~", "~~", "!~~", "~~*", "!~~*")...)}
+	for i, t := range ts {
+		b.Write = b.Write || ts.writesAt(i) || ts.utilityAt(i)
+		b.Dynamic = b.Dynamic || ts.is(i, "execute", "uescape") && !ts.is(i-1, ".")
+		b.Casts = b.Casts || ts.is(i, "::", "cast", "treat")
+		switch {
+		case t.kind == word, t.kind == quotedName:
+			b.Names = append(b.Names, ts.meanings(i)...)
+		case operatorEnd(t.text) > 0:
+			b.Names = append(b.Names, each(Operator, 0, t.text, strings.TrimRight(t.text, "+-"))...)
+			if len(t.text) > 1 && strings.ContainsAny(t.text, "+-") {
+				b.Names = append(b.Names, each(Operator, 0, "+", "-")...)
+			}
+		}
+	}
+	b.Names = distinct(b.Names)
+	return b
+}
+
+// utilityAt tells a command from a variable or column of the same name by its neighbours.
+func (ts tokens) utilityAt(i int) bool {
+	return (i == 0 || ts.is(i-1, ";", "begin", "then", "else", "loop", "in", "for", "is", "query")) &&
+		ts.is(i, utilities...) &&
+		!ts.is(i+1, ":=", "=", ".", "::", "||", "+", "-", ")", "end", "else", "when", "text", "int", "integer", "date", "timestamp", "timestamptz")
+}
+
+// meanings returns all that the identifier at i could name.
+func (ts tokens) meanings(i int) []Name {
+	name, schema := ts[i].value(), ""
+	var names []Name
+	if i >= 2 && ts.is(i-1, ".") {
+		schema, names = ts[i-2].value(), each(ValueField, 1, name)
+	}
+	if ts.is(i+1, "(") {
+		names = append(names, Name{Function, schema, name, AnyArgs})
+	}
+	return append(names, Name{Relation, schema, name, 0}, Name{Type, schema, name, 0})
+}

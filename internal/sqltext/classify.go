@@ -1,0 +1,103 @@
+package sqltext
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// LooksLikeRead reports whether sql, which need not parse, is one statement
+// that sets out only to read.
+func LooksLikeRead(sql string) bool {
+	ts := lex(sql).trim()
+	first := slices.IndexFunc(ts, func(t token) bool { return t.text != "(" })
+	if first < 0 || !ts.terminated() || checkEncoding(sql) != nil {
+		return false
+	}
+	for i := range ts {
+		if ts.is(i, ";") || ts.writesAt(i) || ts.is(i, "into") && !ts.is(i-1, ".", "as") {
+			return false
+		}
+	}
+	return ts.is(first, "with", "values", "table") || ts[first].kind == word && oneSlipFrom(ts[first].key(), "select")
+}
+
+// writesAt reports whether token i begins a write or a row lock.
+func (ts tokens) writesAt(i int) bool {
+	switch ts[i].key() {
+	case "insert", "update", "delete", "merge", "truncate", "create", "alter", "drop", "grant", "revoke":
+		// Most of these can also name a column, and some a MySQL function.
+		return !ts.is(i-1, ".", ",", "as", "select", "where", "and", "or") && !ts.is(i+1, "(", ")", ",", "=")
+	case "for":
+		return ts.is(i+1, "update", "share") || ts.is(i+1, "no", "key") && ts.is(i+2, "key", "share")
+	case "lock":
+		return ts.is(i+1, "in") && ts.is(i+2, "share")
+	case "updlock", "xlock", "holdlock":
+		return true
+	}
+	return false
+}
+
+// oneSlipFrom allows one letter added, dropped or changed, or two swapped.
+func oneSlipFrom(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" {
+		return len(a)+len(b) <= 1
+	}
+	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
+	return swapped || a[1:] == b || a == b[1:] || a[1:] == b[1:]
+}
+
+const (
+	constant = `(\d+|'|null|true|false)( :: \w+)?`
+	alias    = `( as \S+)?`
+	relation = ` (from|join) (\S+ \. )?`
+)
+
+// probes match a statement's outline.
+var probes = []*regexp.Regexp{
+	regexp.MustCompile(`^ select ` + constant + alias + `( , ` + constant + alias + `)* from `), // only constants
+	regexp.MustCompile(` (where|and) (\( )*false (\) )*($|and |limit |order |group )`),          // a filter that nothing passes
+	regexp.MustCompile(` (limit|top|fetch first|fetch next) 0 ($|[^,])`),                        // no rows wanted
+	regexp.MustCompile(`^ select (\* from )?(\S+ \. )?\S+ \( \)` + alias + ` $`),                // is this function here?
+	regexp.MustCompile(` (:: |as |to_|pg_catalog \. )reg(class|type|proc|procedure|namespace|role|oper|operator|collation) `),
+	regexp.MustCompile(` (from|join|,) (pg_catalog|information_schema) \. |` + relation + `pg_`),
+	regexp.MustCompile(relation + `\S*(migration|databasechangelog|(db|schema|alembic)_version|schema_history|sequelizemeta|mdl_config)`),
+}
+
+// IsProbe reports whether sql is of a kind that tools send to learn from the
+// error whether something exists. Such a statement must be left to fail.
+func IsProbe(sql string) bool {
+	outline := lex(sql).trim().outline()
+	return slices.ContainsFunc(probes, func(p *regexp.Regexp) bool { return p.MatchString(outline) })
+}
+
+// outline has a space around each token, names in lower case and unquoted, a
+// lone quote for each string, and false for a comparison such as 1=0.
+func (ts tokens) outline() string {
+	var b strings.Builder
+	for i := 0; i < len(ts); i++ {
+		text := ts[i].key()
+		switch {
+		case ts[i].kind == stringLiteral:
+			text = "'"
+		case ts[i].kind == quotedName:
+			text = strings.ToLower(strings.ReplaceAll(ts[i].value(), " ", "_"))
+		case ts.neverTrueAt(i):
+			text, i = "false", i+2
+		}
+		b.WriteString(" " + text)
+	}
+	return b.String() + " "
+}
+
+func (ts tokens) neverTrueAt(i int) bool {
+	if i+2 >= len(ts) || ts[i].kind != number || ts[i+2].kind != number {
+		return false
+	}
+	a, b := ts[i].text, ts[i+2].text
+	return ts.is(i+1, "=") && a != b || ts.is(i+1, "<>", "!=", "<", ">") && a == b ||
+		ts.is(i+1, "<") && b == "0" || ts.is(i+1, ">") && a == "0"
+}

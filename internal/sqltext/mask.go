@@ -1,0 +1,177 @@
+package sqltext
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Masked is a statement with its values hidden.
+type Masked struct {
+	// SQL has 'value_1' for a string, "value_2" for a quoted name and 7300003
+	// for a number. Equal values share a placeholder.
+	SQL string
+
+	hidden  []secret
+	byLabel map[string]secret
+}
+
+type secret struct {
+	token
+	label, value string
+}
+
+const firstNumber = 7300000
+
+var (
+	placeholder = regexp.MustCompile(`(?i)value_+\d+|\d+`)
+	quotedPart  = regexp.MustCompile(`"[^"]+"`)
+)
+
+// Mask hides the strings and numbers of sql, which need not parse, and the
+// quoted names that are not known, since MySQL writes strings that way. It
+// drops comments.
+func Mask(sql string, known func(name string) bool) *Masked {
+	m := &Masked{byLabel: map[string]secret{}}
+	prefix := "value_"
+	for lower := strings.ToLower(sql); strings.Contains(lower, prefix); {
+		prefix += prefix[len("value"):]
+	}
+	labels := map[string]string{}
+	m.SQL = lexAsMeant(sql).join(sql, func(t token) string {
+		if t.kind == symbol || t.kind == word || t.kind == quotedName && known != nil && known(t.value()) {
+			return t.text
+		}
+		if labels[t.text] == "" {
+			s := secret{t, prefix + strconv.Itoa(len(labels)+1), t.value()}
+			if t.kind == number {
+				s.label = strconv.Itoa(firstNumber + len(labels) + 1)
+			}
+			labels[t.text], m.byLabel[s.label], m.hidden = s.label, s, append(m.hidden, s)
+		}
+		return apart(sql, t, quoteAs(t.kind, labels[t.text]))
+	})
+	return m
+}
+
+// lexAsMeant reads 'O\'Brien' as MySQL would, lest half a value pass for a word.
+func lexAsMeant(sql string) tokens {
+	if mysql := lexWith(sql, true); mysql.terminated() {
+		return mysql
+	}
+	return lex(sql)
+}
+
+func quoteAs(kind tokenKind, value string) string {
+	switch kind {
+	case number:
+		return value
+	case quotedName:
+		return doubleQuote(value)
+	default:
+		return QuoteLiteral(value)
+	}
+}
+
+// apart keeps text, which replaces t, from running into its neighbours.
+func apart(sql string, t token, text string) string {
+	joins := func(c byte) bool { return isWordByte(c) || strings.IndexByte(`'"&`, c) >= 0 }
+	if t.start > 0 && joins(sql[t.start-1]) {
+		text = " " + text
+	}
+	if t.end() < len(sql) && joins(sql[t.end()]) {
+		text += " "
+	}
+	return text
+}
+
+// Restore puts the hidden values back into SQL that a model wrote from m.SQL,
+// each quoted as the model quoted its placeholder. If a value would not stay
+// one token there, it returns modelSQL unchanged.
+func (m *Masked) Restore(modelSQL string) string {
+	ts := lex(modelSQL)
+	var b strings.Builder
+	var want []string
+	at := 0
+	for _, t := range ts {
+		text := m.restore(t)
+		want = append(want, text)
+		if text != t.text {
+			b.WriteString(modelSQL[at:t.start] + apart(modelSQL, t, text))
+			at = t.end()
+		}
+	}
+	restored := b.String() + modelSQL[at:]
+	if !slices.EqualFunc(lex(restored), want, func(t token, text string) bool { return t.text == text }) {
+		return modelSQL
+	}
+	return restored
+}
+
+func (m *Masked) restore(t token) string {
+	value := t.value()
+	s, whole := m.byLabel[strings.ToLower(value)]
+	switch {
+	case whole && (t.kind == s.kind || t.kind == word):
+		// The first spelling keeps X'1F' a bit string, but MySQL's is no good here.
+		if again := lex(s.text); len(again) == 1 && again.terminated() && again[0].value() == s.value {
+			return s.text
+		}
+		return quoteAs(s.kind, s.value)
+	case t.kind == stringLiteral, t.kind == quotedName:
+		filled := placeholder.ReplaceAllStringFunc(value, func(label string) string {
+			if s, ok := m.byLabel[strings.ToLower(label)]; ok {
+				return s.value
+			}
+			return label
+		})
+		if filled != value {
+			return quoteAs(t.kind, filled)
+		}
+	}
+	return t.text
+}
+
+// Scrub replaces hidden values in a server's message with their placeholders.
+// It cannot know of values that came from rows.
+func (m *Masked) Scrub(errorText string) string {
+	var b strings.Builder
+	for at := 0; at < len(errorText); {
+		label, n := m.secretAt(errorText, at)
+		if n == 0 {
+			label, n = errorText[at:at+1], 1
+		}
+		b.WriteString(label)
+		at += n
+	}
+	// The server may quote only a part: an array element, or a name cut or folded.
+	return quotedPart.ReplaceAllStringFunc(b.String(), func(quoted string) string {
+		part := strings.ToLower(strings.Trim(quoted, `"`))
+		if strings.Contains(strings.ToLower(m.SQL), part) {
+			return quoted
+		}
+		for _, s := range m.hidden {
+			if strings.Contains(strings.ToLower(s.value), part) {
+				return `"` + s.label + `"`
+			}
+		}
+		return quoted
+	})
+}
+
+// secretAt finds the longest hidden value at text[at] that is not inside a longer word.
+func (m *Masked) secretAt(text string, at int) (label string, n int) {
+	inWord := func(i int) bool { return i > 0 && i < len(text) && isWordByte(text[i-1]) && isWordByte(text[i]) }
+	if inWord(at) {
+		return "", 0
+	}
+	for _, s := range m.hidden {
+		for _, form := range []string{s.value, strings.Trim(s.text, `'"`)} {
+			if len(form) > n && strings.TrimSpace(form) != "" && strings.HasPrefix(text[at:], form) && !inWord(at+len(form)) {
+				label, n = s.label, len(form)
+			}
+		}
+	}
+	return label, n
+}

@@ -1,0 +1,78 @@
+package sqltext
+
+import (
+	"regexp"
+	"strings"
+
+	pgquery "github.com/pganalyze/pg_query_go/v6"
+)
+
+// QuoteLiteral returns s as a string constant that reads the same whatever
+// standard_conforming_strings is.
+func QuoteLiteral(s string) string {
+	quoted := "'" + strings.ReplaceAll(s, "'", "''") + "'"
+	if strings.Contains(s, `\`) {
+		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)
+	}
+	return quoted
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+// QuoteIdent returns name as an identifier, in quotes only where Postgres's
+// quote_ident would use them.
+func QuoteIdent(name string) string {
+	if plainName.MatchString(name) {
+		scanned, err := pgquery.Scan(name)
+		if err == nil && scanned.GetTokens()[0].GetKeywordKind() <= pgquery.KeywordKind_UNRESERVED_KEYWORD {
+			return name
+		}
+	}
+	return doubleQuote(name)
+}
+
+func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// Literals returns the decoded strings, numbers and quoted identifiers of sql,
+// in order. The text need not parse.
+func Literals(sql string) []string {
+	var values []string
+	for _, t := range lex(sql) {
+		if t.isValue() {
+			values = append(values, t.value())
+		}
+	}
+	return values
+}
+
+// value is the token with its quoting and escapes undone.
+func (t token) value() string {
+	if t.kind != stringLiteral && t.kind != quotedName {
+		return t.key()
+	}
+	if tag := dollarQuote.FindString(t.text); tag != "" {
+		return t.text[len(tag) : len(t.text)-len(tag)]
+	}
+	quote := t.text[len(t.text)-1:]
+	inner := t.text[strings.Index(t.text, quote)+1 : len(t.text)-1]
+	if strings.ContainsAny(inner, "\\\n\r") {
+		if decoded, ok := decode(t.text); ok {
+			return decoded
+		}
+	}
+	return strings.ReplaceAll(inner, quote+quote, quote)
+}
+
+// decode leaves escapes and continued strings to the parser.
+func decode(quoted string) (value string, ok bool) {
+	tree, err := parseTree("SELECT " + strings.TrimLeft(quoted, "nN"))
+	if err != nil {
+		return "", false
+	}
+	walk(tree, func(_ string, n node) {
+		if s, found := n["sval"].(string); found && !ok {
+			value, ok = s, true
+		}
+	})
+	return value, ok
+}
