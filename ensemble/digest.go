@@ -65,7 +65,7 @@ func (h *Hasher) hash(column int, value []byte) uint64 {
 // comes from a division, where numeric and float8 differ in the last digits,
 // so it is rounded.
 func (h *Hasher) canonical(number []byte) []byte {
-	const longFraction, keptDigits = 10, 12
+	const storedScale, keptDigits = 6, 12
 	exponent := bytes.IndexByte(number, 'e') >= 0
 	point := bytes.IndexByte(number, '.')
 	if point >= 0 && !exponent {
@@ -74,7 +74,7 @@ func (h *Hasher) canonical(number []byte) []byte {
 	if string(number) == "-0" {
 		return number[1:]
 	}
-	if !exponent && (point < 0 || len(number)-point <= longFraction) {
+	if !exponent && (point < 0 || len(number)-point-1 <= storedScale) {
 		return number
 	}
 	f, err := strconv.ParseFloat(string(number), 64)

@@ -22,31 +22,34 @@ type move struct {
 }
 
 const (
-	fence    = "```"
-	comments = `^(?:\s|--[^\n]*\n|/\*.*?\*/)*`
+	fence = "```"
+	// beforeKeyword matches the comments and brackets that may open a statement.
+	beforeKeyword = `^(?:[\s(]|--[^\n]*\n|/\*.*?\*/)*`
+	keyword       = `(?:select|with|insert|update|delete|merge|create|alter|drop|truncate)`
 )
 
 var (
-	// statement matches how SQL starts.
-	statement = regexp.MustCompile(`(?is)` + comments + `[(\s]*(?:select|with|values|table|insert|update|delete|merge|create|alter|drop|truncate|grant|revoke)\b`)
+	sqlTag    = regexp.MustCompile(`(?i)^[ \t]*(?:postgres(?:ql)?|(?:p|pg|plpg|my)?sql(?:ite)?)\b`)
+	statement = regexp.MustCompile(`(?is)` + beforeKeyword + keyword + `\b`)
 	// bareStatement is stricter, because "Select the rows that…" is prose.
-	bareStatement = regexp.MustCompile(`(?s)` + comments + `[(\s]*(?:(?:SELECT|WITH|INSERT|UPDATE|DELETE|MERGE|CREATE|ALTER|DROP|TRUNCATE)\s|(?:select|with|insert|update|delete)\s.*[^.:?!]$)`)
-	languageTag   = regexp.MustCompile(`(?i)^[ \t]*(?:(?:postgres(?:ql)?|(?:p|pg|plpg|my)?sql(?:ite)?)\b|(\w+)[ \t]*\r?\n)`)
-	trialMark     = regexp.MustCompile(`(?im)^[ \t]*(?:--[ \t]*trial\b.*|[*#]*[ \t]*trial[:* \t\r]*)$`)
-	declineMark   = regexp.MustCompile(`(?m)^[ \t*#-]*(?:UNANSWERABLE|[Uu]nanswerable)\b[:*. \t]*(.*)$`)
-	judgeChoice   = regexp.MustCompile(`^\W*([AB])\W*$|^\W*([AB])[.:)*\n]|(?i:query|answer(?: is)?|winner)[:* ]+([AB])\b`)
+	bareStatement = regexp.MustCompile(`(?s)` + beforeKeyword + `(?:` + strings.ToUpper(keyword) + `\s|` + keyword + `\s.*[^.:?!]$)`)
+
+	trialComment = regexp.MustCompile(`(?i)^\s*--[ \t]*trial(?:[ \t]*\d*[ \t]*[:(][^\n]*|[ \t\r\d]*)\n`)
+	trialHeading = regexp.MustCompile(`(?i)(?:^|\n)\W*trial\W*$`)
+	declineLine  = regexp.MustCompile("(?m)^[ \t*#`-]*(?:UNANSWERABLE|Unanswerable)\\b[:*. \t]*(.*)$")
+	choiceLetter = regexp.MustCompile(`^\W*(?i:(?:the )?(?:answer|query)(?: is)?\W+)?([AB])(?:[^\w ]|$| is (?:right|correct))`)
 )
 
 // parseReply reads an agent's move. The last block of SQL counts, since models
 // draft first and conclude last.
 func parseReply(reply Reply) move {
 	text := strings.TrimSpace(reply.Text)
-	blocks, lead, open := sqlBlocks(text)
+	blocks, heading, open := sqlBlocks(text)
 	if reply.Truncated && (open || len(blocks) != 1) {
 		return move{} // the conclusion may be in the part that was cut off
 	}
-	if reason := declineMark.FindStringSubmatch(text); reason != nil {
-		return move{decline, strings.TrimSpace(reason[1])}
+	if reason := declineLine.FindStringSubmatch(text); reason != nil {
+		return move{decline, strings.Trim(reason[1], "`* \r")}
 	}
 	var sql string
 	switch {
@@ -55,11 +58,11 @@ func parseReply(reply Reply) move {
 	case bareStatement.MatchString(text) && !strings.Contains(text, fence):
 		sql, _, _ = strings.Cut(text, ";\n\n") // an explanation may follow
 	}
-	kind := submit
-	if trialMark.MatchString(lead) || trialMark.MatchString(sql) {
+	kind, mark := submit, trialComment.FindString(sql)
+	if mark != "" || trialHeading.MatchString(heading) {
 		kind = trial
 	}
-	if sql = strings.Trim(unescape(trialMark.ReplaceAllString(sql, "")), "; \t\r\n"); sql == "" {
+	if sql = strings.Trim(unescape(sql[len(mark):]), "; \t\r\n"); sql == "" {
 		return move{}
 	}
 	return move{kind, sql}
@@ -67,26 +70,22 @@ func parseReply(reply Reply) move {
 
 // sqlBlocks returns the fenced blocks of text that hold SQL, the prose that
 // leads up to the last of them, and whether a fence is left open.
-func sqlBlocks(text string) (blocks []string, lead string, open bool) {
+func sqlBlocks(text string) (blocks []string, heading string, open bool) {
 	parts := strings.Split(text, fence)
 	for i := 1; i < len(parts); i += 2 {
-		block := strings.Trim(parts[i], "`")
-		tag := languageTag.FindStringSubmatch(block)
-		if tag != nil && !statement.MatchString(block) {
-			block = block[len(tag[0]):]
-		}
-		if statement.MatchString(trialMark.ReplaceAllString(block, "")) {
-			blocks, lead = append(blocks, block), parts[i-1]
+		block := strings.TrimLeft(parts[i], "`")
+		if tag := sqlTag.FindString(block); tag != "" || statement.MatchString(block) {
+			blocks, heading = append(blocks, block[len(tag):]), parts[i-1]
 		}
 	}
-	return blocks, lead, len(parts)%2 == 0
+	return blocks, heading, len(parts)%2 == 0
 }
 
 // parseChoice reads a judge's reply: 0 for query A, 1 for query B.
 func parseChoice(reply Reply) (choice int, ok bool) {
-	match := judgeChoice.FindStringSubmatch(strings.TrimSpace(reply.Text))
+	match := choiceLetter.FindStringSubmatch(reply.Text)
 	if match == nil {
 		return 0, false
 	}
-	return int(strings.Join(match[1:], "")[0] - 'A'), true
+	return int(match[1][0] - 'A'), true
 }

@@ -5,14 +5,18 @@ package skills
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -44,8 +48,9 @@ func Builtin() []Skill {
 	return all
 }
 
-// Load reads the *.md files of dir in the order of their names. It skips
-// hidden files, which editors and archivers leave behind.
+// Load reads the *.md files of dir in the order of their prefixes, as in
+// 2-careful.md, and then of their names. It skips hidden files, which editors
+// and archivers leave behind.
 func Load(dir string) ([]Skill, error) {
 	all, err := readAll(os.DirFS(dir))
 	if err != nil {
@@ -57,8 +62,9 @@ func Load(dir string) ([]Skill, error) {
 func readAll(dir fs.FS) ([]Skill, error) {
 	entries, err := fs.ReadDir(dir, ".")
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the path, which is "."
+		return nil, cmp.Or(errors.Unwrap(err), err) // without the path, which is "."
 	}
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(rank(a.Name()), rank(b.Name())) })
 	var all []Skill
 	for _, entry := range entries {
 		file, ext := entry.Name(), path.Ext(entry.Name())
@@ -75,6 +81,15 @@ func readAll(dir fs.FS) ([]Skill, error) {
 		return nil, errors.New("it holds no .md file")
 	}
 	return all, nil
+}
+
+// rank is the number in a file's order prefix. Files without one come last.
+func rank(file string) int {
+	n, err := strconv.Atoi(strings.TrimSuffix(orderPrefix.FindString(file), "-"))
+	if err != nil {
+		return math.MaxInt
+	}
+	return n
 }
 
 func readText(dir fs.FS, name string) (string, error) {
