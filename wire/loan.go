@@ -1,0 +1,286 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// Handler steps in for one client. No two of its methods run at once.
+type Handler interface {
+	// Claims reports whether Serve should get msg. It is asked about every
+	// request, ahead of the replies to earlier ones, so it must be quick, keep
+	// nothing of msg and change no state.
+	Claims(msg Message) bool
+
+	// Serve gets a claimed request once all earlier ones are answered, unless
+	// the server would skip it. It either answers it in full and returns true,
+	// or returns false to have it sent as it is. ctx ends when the client
+	// cancels or leaves.
+	Serve(ctx context.Context, loan *Loan, msg Message) bool
+
+	// ClaimsFailure reports whether Mend should get an error with this
+	// SQLSTATE. It is asked only when a Query fails outside a transaction,
+	// before any result and with nothing sent after it.
+	ClaimsFailure(code string) bool
+
+	// Mend either answers the failed query in full and returns true, or
+	// returns false to have the client get the error as the server sent it.
+	Mend(ctx context.Context, loan *Loan, query string, failure *Error) bool
+}
+
+// failure is a claimed error and its Query.
+type failure struct {
+	query string
+	reply Message
+}
+
+// maxBorrowed is the largest reply that a borrower is given.
+const maxBorrowed = 64 << 20
+
+// ErrClosed is what Wait returns once either end has gone.
+var ErrClosed = errors.New("the connection is closed")
+
+// lend starts the handler if the server has answered everything. It reports
+// whether the claimed request must be relayed after all.
+func (s *session) lend() (declined bool) {
+	if s.protocol.copy == copyNone && (s.protocol.pending() > 0 || s.cancels > 0) {
+		return false
+	}
+	failed := s.failure
+	var msg Message
+	if failed == nil {
+		msg, _ = peek(s.up.held)
+		if s.protocol.copy != copyNone || s.protocol.status == Skipping && msg.Type != Sync {
+			s.phase, s.declined = relaying, true
+			return true
+		}
+		msg.Body = bytes.Clone(msg.Body)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.phase, s.interrupt, s.failure, s.inbox = lent, cancel, nil, nil
+	s.server.tasks.Go(func() {
+		defer cancel()
+		defer s.survivePanic()
+		loan := &Loan{s: s}
+		if failed == nil {
+			s.takeBack(s.handler.Serve(ctx, loan, msg))
+			return
+		}
+		if !s.handler.Mend(ctx, loan, failed.query, decodeError(failed.reply.Body)) {
+			loan.Tell(failed.reply, &pgproto3.ReadyForQuery{TxStatus: byte(Idle)})
+		}
+		s.endLoan(func() {})
+	})
+	return false
+}
+
+// takeBack ends the loan for a request, which is either answered or goes to the server.
+func (s *session) takeBack(answered bool) {
+	s.endLoan(func() {
+		if s.declined = !answered; answered {
+			_, size := header(s.up.held)
+			s.up.rest, s.up.route = headerSize+size, nowhere
+		}
+	})
+}
+
+func (s *session) endLoan(then func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.phase == lent {
+		s.phase, s.interrupt, s.inbox = relaying, nil, nil
+		then()
+		s.resume()
+		s.settle()
+	}
+}
+
+// survivePanic ends only this connection, whose state is now unknown.
+func (s *session) survivePanic() {
+	if cause := recover(); cause != nil {
+		s.log(slog.LevelError, "handler panicked", fmt.Errorf("%v\n%s", cause, debug.Stack()))
+		s.shutDown(fatal(codeInternal, "internal error in the proxy"))
+	}
+}
+
+// Loan is a Handler's use of its client's connection, valid until Serve or Mend
+// returns, and not for concurrent use except for Tell. Send and Forward queue
+// requests, and Wait makes the round trip.
+type Loan struct {
+	s        *session
+	requests []request
+	encoded  []byte
+	err      error // from encoding
+	replies  *pgproto3.Frontend
+}
+
+// Send queues requests whose replies Wait reports.
+func (l *Loan) Send(msgs ...pgproto3.FrontendMessage) { l.queue(fromBorrower, msgs) }
+
+// Forward queues requests whose replies, except for an error, go to the client.
+func (l *Loan) Forward(msgs ...pgproto3.FrontendMessage) { l.queue(forClient, msgs) }
+
+func (l *Loan) queue(from origin, msgs []pgproto3.FrontendMessage) {
+	for _, msg := range msgs {
+		encoded, err := msg.Encode(l.encoded)
+		if err != nil {
+			l.err = err
+			return
+		}
+		l.requests = append(l.requests, request{encoded[len(l.encoded)], from})
+		l.encoded = encoded
+	}
+}
+
+// Wait sends what is queued and returns once the server has answered or
+// skipped it all. It calls each, if not nil, with every reply but an error,
+// which it returns as an *Error; a reply is valid only during the call. When
+// ctx ends, the running statement is cancelled, and no cancel request outlives
+// the call.
+func (l *Loan) Wait(ctx context.Context, each func(pgproto3.BackendMessage)) error {
+	if err := l.transmit(); err != nil {
+		return err
+	}
+	defer l.cancelWhenDone(ctx)()
+	if l.replies == nil {
+		l.replies = pgproto3.NewFrontend((*inbox)(l.s), nil)
+	}
+	var failure error
+	for {
+		msg, err := l.replies.Receive()
+		if errors.Is(err, errAnswered) {
+			return failure
+		}
+		if tooLarge, ok := errors.AsType[*Error](err); ok {
+			return tooLarge
+		}
+		if err != nil {
+			l.s.shutDown(fatal(codeProtocolViolation, "invalid message from the server: %v", err))
+			return ErrClosed
+		}
+		if e, ok := msg.(*pgproto3.ErrorResponse); ok && failure == nil {
+			failure = &Error{*e}
+		} else if !ok && each != nil {
+			each(msg)
+		}
+	}
+}
+
+func (l *Loan) transmit() error {
+	if n := len(l.requests); n > 0 && l.requests[n-1].kind != Sync {
+		l.Send(&pgproto3.Flush{})
+	}
+	requests, encoded, err := l.requests, l.encoded, l.err
+	l.requests, l.encoded, l.err = requests[:0], encoded[:0], nil
+	if err != nil {
+		return err
+	}
+	s := l.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.phase != lent {
+		return ErrClosed
+	}
+	for _, r := range requests {
+		s.protocol.sent(r.kind, r.origin)
+	}
+	s.backend.write(encoded)
+	s.settle()
+	return nil
+}
+
+// cancelAgain is the pause between cancel requests. The server drops one that
+// arrives between two messages.
+const cancelAgain = 100 * time.Millisecond
+
+func (l *Loan) cancelWhenDone(ctx context.Context) (stop func()) {
+	answered, stopped := make(chan struct{}), make(chan struct{})
+	unregister := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		for pause := cancelAgain / 10; ; pause = cancelAgain {
+			select {
+			case <-answered:
+				return
+			case <-time.After(pause):
+				l.s.server.sendCancel(l.s.key)
+			}
+		}
+	})
+	return func() {
+		close(answered)
+		if !unregister() {
+			<-stopped
+		}
+	}
+}
+
+// Tell sends messages to the client.
+func (l *Loan) Tell(msgs ...interface{ Encode([]byte) ([]byte, error) }) {
+	var data []byte
+	for _, msg := range msgs {
+		if encoded, err := msg.Encode(data); err == nil {
+			data = encoded
+		}
+	}
+	s := l.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.phase == lent && s.down.rest > 0 && s.down.route == toPeer {
+		s.changed.Wait()
+	}
+	if s.phase == lent {
+		s.client.write(data)
+		s.settle()
+	}
+}
+
+// State is what the proxy knows of a lent connection.
+type State struct {
+	Status      Status
+	Encoding    string // client_encoding
+	Transaction uint64 // differs from one transaction to the next
+	Begins      uint64 // grows when the client executes BEGIN by the extended protocol
+}
+
+// State returns the state as of the last Wait.
+func (l *Loan) State() State {
+	s := l.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return State{s.protocol.status, s.encoding, s.protocol.transaction, s.protocol.begins}
+}
+
+// inbox reads the replies that a session has routed to its borrower.
+type inbox session
+
+var errAnswered = errors.New("all requests are answered")
+
+func (in *inbox) Read(p []byte) (int, error) {
+	s := (*session)(in)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.phase == lent && len(s.inbox) == 0 {
+		if s.protocol.pending() > 0 || s.down.rest > 0 {
+			s.changed.Wait()
+		} else if s.overflowed {
+			s.overflowed = false
+			return 0, Errorf(codeLimitExceeded, "a row is larger than %d MB", maxBorrowed>>20)
+		} else {
+			return 0, errAnswered
+		}
+	}
+	if s.phase != lent {
+		return 0, ErrClosed
+	}
+	n := copy(p, s.inbox)
+	s.inbox = s.inbox[n:]
+	s.settle()
+	return n, nil
+}

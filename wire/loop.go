@@ -1,0 +1,151 @@
+package wire
+
+import (
+	"maps"
+	"sync"
+	"time"
+)
+
+// event is a set of things that a socket is ready for.
+type event byte
+
+const (
+	readable event = 1 << iota
+	writable
+)
+
+const (
+	// tick is the longest that batching holds a row back.
+	tick = time.Millisecond
+
+	// A lone client waits for every wake-up of the proxy, twice a query. Once
+	// it has been alone for loneStreak events, the loop polls for spinTime
+	// before it sleeps.
+	loneStreak = 32
+	spinTime   = 100 * time.Microsecond
+)
+
+// loop relays for many sessions on one goroutine.
+type loop struct {
+	server  *Server
+	poller  *poller
+	scratch scratch
+
+	mu      sync.Mutex
+	sockets []*socket // by descriptor
+	joining []*session
+	stopped bool
+
+	ticking  map[*session]struct{}
+	nextTick time.Time
+	streak   int // events in a row that were one session's, in the whole server
+}
+
+func newLoop(server *Server) (*loop, error) {
+	poller, err := newPoller()
+	if err != nil {
+		return nil, err
+	}
+	return &loop{server: server, poller: poller, ticking: map[*session]struct{}{}}, nil
+}
+
+func (l *loop) run() {
+	defer l.poller.close()
+	for {
+		for i := range l.wait() {
+			fd, events := l.poller.event(i)
+			if fd != l.poller.alarm {
+				l.dispatch(fd, events)
+			} else if !l.answerAlarm() {
+				return
+			}
+		}
+		if len(l.ticking) > 0 && !time.Now().Before(l.nextTick) {
+			maps.DeleteFunc(l.ticking, func(s *session, _ struct{}) bool { return !s.tick(&l.scratch) })
+			l.nextTick = time.Now().Add(tick)
+		}
+	}
+}
+
+// wait returns how many events there are.
+func (l *loop) wait() int {
+	if len(l.ticking) > 0 {
+		return l.poller.wait(tick)
+	}
+	if l.streak >= loneStreak {
+		for start := time.Now(); time.Since(start) < spinTime; yield() {
+			if n := l.poller.wait(0); n > 0 {
+				return n
+			}
+		}
+		l.streak = 0 // its queries, or its pauses, are too long for polling to pay
+	}
+	return l.poller.wait(forever)
+}
+
+func (l *loop) dispatch(fd int, events event) {
+	l.mu.Lock()
+	sock := l.sockets[fd]
+	l.mu.Unlock()
+	if sock == nil { // closed since
+		return
+	}
+	l.streak++
+	if l.server.lastActive.Load() != sock.session {
+		l.server.lastActive.Store(sock.session)
+		l.streak = 0
+	}
+	sock.session.ready(sock, events, &l.scratch)
+}
+
+// join hands a session to the loop.
+func (l *loop) join(s *session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, sock := range []*socket{s.client, s.backend} {
+		sock.session = s
+		l.sockets = append(l.sockets, make([]*socket, max(0, sock.fd+1-len(l.sockets)))...)
+		l.sockets[sock.fd] = sock
+	}
+	l.joining = append(l.joining, s)
+	l.poller.ring()
+}
+
+// answerAlarm starts the sessions that have joined, and reports whether to go on.
+func (l *loop) answerAlarm() bool {
+	l.poller.silence()
+	l.mu.Lock()
+	joining, stopped := l.joining, l.stopped
+	l.joining = nil
+	l.mu.Unlock()
+	for _, s := range joining {
+		// TLS may hold bytes that no event will announce.
+		s.ready(s.backend, 0, &l.scratch)
+		s.ready(s.backend, readable, &l.scratch)
+		if s.client.tls != nil {
+			s.ready(s.client, readable, &l.scratch)
+		}
+	}
+	return !stopped
+}
+
+func (l *loop) remove(sock *socket) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sockets[sock.fd] = nil
+}
+
+// tickFor has the loop call s.tick until that returns false. It runs on the loop.
+func (l *loop) tickFor(s *session) {
+	if len(l.ticking) == 0 {
+		l.nextTick = time.Now().Add(tick)
+	}
+	l.ticking[s] = struct{}{}
+}
+
+func (l *loop) stop() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stopped = true
+	l.poller.ring()
+}

@@ -1,0 +1,199 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+)
+
+// phase says what happens to the client's requests.
+type phase byte
+
+const (
+	relaying phase = iota // they go to the server
+	draining              // one is claimed, and waits for the replies to earlier ones
+	lent                  // they wait while the handler uses the connection
+	ending                // they are dropped, while the client gets its last bytes
+	closed
+)
+
+// session is a logged-in connection. Its loop and its borrower take turns under mu.
+type session struct {
+	server  *Server
+	handler Handler // nil relays everything
+
+	mu              sync.Mutex
+	changed         sync.Cond // signalled after each event while lent
+	phase           phase
+	client, backend *socket
+	up, down        flow
+	protocol        protocol
+	batch           batch
+
+	key          string // BackendKeyData
+	encoding     string // client_encoding
+	cancels      int    // cancel requests under way; a request sent now could be their victim
+	farewellSent bool   // a Terminate or a FATAL error has explained the coming disconnect
+
+	query     *bytes.Buffer // a lone Query that has had no reply yet
+	failure   *failure      // its error, if the handler claims that
+	flushSent bool          // the server has been asked for the replies that draining waits for
+	declined  bool          // the handler has given the next request back
+
+	inbox      []byte // replies for the borrower
+	overflowed bool   // one was too large to keep
+	interrupt  context.CancelFunc
+}
+
+// ready handles an event on one of the session's sockets.
+func (s *session) ready(sock *socket, events event, scratch *scratch) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.phase == closed {
+		return
+	}
+	if events&writable != 0 {
+		sock.flush()
+	}
+	if events&sock.watched&readable != 0 {
+		s.receive(sock, scratch)
+	}
+	s.settle()
+}
+
+// receive reads once from sock and routes what it can.
+func (s *session) receive(sock *socket, scratch *scratch) {
+	f, route := &s.up, s.routeRequests
+	if sock == s.backend {
+		f, route = &s.down, s.routeReplies
+	}
+	var data []byte
+	var err error
+	if len(f.held) <= headroom {
+		data, err = sock.read(append(scratch.plain[:0], f.held...), scratch)
+		f.held = keep(data[route(data):])
+	} else {
+		data, err = sock.read(scratch.plain[:0], scratch)
+		f.held = append(f.held, data...)
+		f.routeHeld(route)
+	}
+	switch {
+	case sock == s.client && err != nil:
+		s.clientGone(err)
+	case err != nil:
+		s.backendGone(err)
+	case sock == s.backend:
+		s.pace(len(data))
+	}
+}
+
+func (f *flow) routeHeld(route func([]byte) int) {
+	if f.held = f.held[route(f.held):]; len(f.held) == 0 {
+		f.held = nil
+	}
+}
+
+// keep copies bytes out of a loop's scratch space.
+func keep(data []byte) []byte {
+	if len(data) == 0 {
+		return nil
+	}
+	return bytes.Clone(data)
+}
+
+// resume routes the requests that had to wait.
+func (s *session) resume() {
+	s.up.routeHeld(s.routeRequests)
+}
+
+// settle acts on the session's new state after anything has happened to it.
+func (s *session) settle() {
+	for s.phase == draining && s.lend() {
+		s.resume()
+	}
+	if s.phase == closed {
+		return
+	}
+	if s.client.broken != nil || s.phase == ending && s.client.flushed() {
+		s.close()
+		return
+	}
+	// A side is read only while the other takes all that it is given.
+	s.client.watch(s.phase != ending && s.backend.flushed() && len(s.up.held) <= headerSize+MaxInspected)
+	s.backend.watch(s.phase != ending && s.client.flushed() && len(s.inbox) < readSize)
+	if s.phase == lent {
+		s.changed.Broadcast()
+	}
+}
+
+// clientGone passes a half-close on, since a client may still wait for replies after one.
+func (s *session) clientGone(err error) {
+	if errors.Is(err, io.EOF) && s.phase == relaying && s.protocol.pending() > 0 && s.cancels == 0 {
+		s.client.drained = true
+		s.backend.closeWrite()
+		return
+	}
+	s.log(slog.LevelDebug, "client disconnected", err)
+	s.close()
+}
+
+func (s *session) backendGone(err error) {
+	if s.farewellSent || s.client.drained {
+		s.end(nil)
+		return
+	}
+	s.log(slog.LevelWarn, "backend disconnected", err)
+	s.end(fatal(codeConnectionFailure, "the server closed the connection unexpectedly"))
+}
+
+// end closes the session once the client has taken what is on its way to it,
+// and then reason, if it can be told between two messages.
+func (s *session) end(reason *Error) {
+	if s.phase >= ending {
+		return
+	}
+	if reason != nil && (s.down.rest == 0 || s.down.route != toPeer) {
+		s.log(slog.LevelDebug, "ending the connection", reason)
+		data, _ := reason.Encode(nil)
+		s.client.write(data)
+	}
+	s.leave(ending)
+}
+
+func (s *session) close() {
+	if s.phase == closed {
+		return
+	}
+	s.leave(closed)
+	s.client.close()
+	s.backend.close()
+	s.server.forget(s)
+}
+
+// leave enters one of the last two phases, and ends a loan.
+func (s *session) leave(next phase) {
+	if s.phase == lent {
+		s.interrupt()
+		if key := s.key; s.protocol.pending() > 0 {
+			// The server would not notice the disconnect before it has rows to send.
+			s.server.tasks.Go(func() { s.server.sendCancel(key) })
+		}
+	}
+	s.phase = next
+	s.changed.Broadcast()
+}
+
+// shutDown ends the session at once.
+func (s *session) shutDown(reason *Error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.end(reason)
+	s.close()
+}
+
+func (s *session) log(level slog.Level, msg string, reason error) {
+	s.server.log().Log(context.Background(), level, msg, "client", s.client.peer, "reason", reason)
+}
