@@ -22,8 +22,12 @@ func ReadBody(source string) Body {
 	// Words such as IN, BETWEEN and LIKE stand for these operators.
 	b := Body{Dynamic: !ts.terminated(), Names: append(each(Operator, 0, comparisons...),
 		each(Operator, 0, "=", "<>", "~", "!~", "~~", "!~~", "~~*", "!~~*")...)}
+	declaring := false // between DECLARE and BEGIN, where a line starts with a variable
 	for i, t := range ts {
-		b.Write = b.Write || ts.writesAt(i) || ts.utilityAt(i)
+		if ts.is(i, "declare", "begin") && !ts.is(i-1, ".") {
+			declaring = ts.is(i, "declare")
+		}
+		b.Write = b.Write || ts.writesAt(i) || ts.utilityAt(i) && (!declaring || !ts.is(i-1, ";"))
 		b.Dynamic = b.Dynamic || ts.is(i, "execute", "uescape") && !ts.is(i-1, ".")
 		b.Casts = b.Casts || ts.is(i, "::", "cast", "treat")
 		switch {
@@ -36,15 +40,16 @@ func ReadBody(source string) Body {
 			}
 		}
 	}
+	b.Write = b.Write || declaring // SQL's own DECLARE
 	b.Names = distinct(b.Names)
 	return b
 }
 
 // utilityAt tells a command from a variable or column of the same name by its neighbours.
 func (ts tokens) utilityAt(i int) bool {
-	return (i == 0 || ts.is(i-1, ";", "begin", "then", "else", "loop", "in", "for", "is", "query")) &&
+	return (i == 0 || ts.is(i-1, ";", "begin", "then", "else", "loop", "in", "for", "query")) &&
 		ts.is(i, utilities...) &&
-		!ts.is(i+1, ":=", "=", ".", "::", "||", "+", "-", ")", "end", "else", "when", "text", "int", "integer", "date", "timestamp", "timestamptz")
+		!ts.is(i+1, ":=", "=", ".", "::", "||", "+", "-", ")", "end", "else", "when", "in", "[")
 }
 
 // meanings returns all that the identifier at i could name.

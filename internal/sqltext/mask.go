@@ -20,6 +20,7 @@ type Masked struct {
 type secret struct {
 	token
 	label, value string
+	spelling     string // the token's own text if Postgres can read it, so X'1F' stays a bit string
 }
 
 const firstNumber = 7300000
@@ -44,7 +45,7 @@ func Mask(sql string, known func(name string) bool) *Masked {
 			return t.text
 		}
 		if labels[t.text] == "" {
-			s := secret{t, prefix + strconv.Itoa(len(labels)+1), t.value()}
+			s := newSecret(t, prefix+strconv.Itoa(len(labels)+1))
 			if t.kind == number {
 				s.label = strconv.Itoa(firstNumber + len(labels) + 1)
 			}
@@ -57,10 +58,25 @@ func Mask(sql string, known func(name string) bool) *Masked {
 
 // lexAsMeant reads 'O\'Brien' as MySQL would, lest half a value pass for a word.
 func lexAsMeant(sql string) tokens {
+	ts := lex(sql)
+	if ts.terminated() && !slices.ContainsFunc(ts, func(t token) bool { return t.text == `\` }) {
+		return ts
+	}
 	if mysql := lexWith(sql, true); mysql.terminated() {
 		return mysql
 	}
-	return lex(sql)
+	return ts
+}
+
+var mysqlEscapes = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`)
+
+func newSecret(t token, label string) secret {
+	s := secret{token: t, label: label, value: t.value(), spelling: t.text}
+	if again := lex(t.text); len(again) != 1 || !again.terminated() {
+		s.value = mysqlEscapes.Replace(s.value)
+		s.spelling = quoteAs(t.kind, s.value)
+	}
+	return s
 }
 
 func quoteAs(kind tokenKind, value string) string {
@@ -114,11 +130,7 @@ func (m *Masked) restore(t token) string {
 	s, whole := m.byLabel[strings.ToLower(value)]
 	switch {
 	case whole && (t.kind == s.kind || t.kind == word):
-		// The first spelling keeps X'1F' a bit string, but MySQL's is no good here.
-		if again := lex(s.text); len(again) == 1 && again.terminated() && again[0].value() == s.value {
-			return s.text
-		}
-		return quoteAs(s.kind, s.value)
+		return s.spelling
 	case t.kind == stringLiteral, t.kind == quotedName:
 		filled := placeholder.ReplaceAllStringFunc(value, func(label string) string {
 			if s, ok := m.byLabel[strings.ToLower(label)]; ok {
