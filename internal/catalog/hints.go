@@ -9,7 +9,8 @@ import (
 
 const (
 	maxHints   = 8
-	maxPartial = 3 // values that one word may point to by being part of them
+	maxPartial = 2  // values offered for a word that is part of them
+	tooCommon  = 20 // values that hold a word which tells nothing
 )
 
 // hints lists the values that the question names in full, longest first, then
@@ -31,8 +32,9 @@ func hints(shown []excerpt, question string) string {
 					lines, lengths[line], named = append(lines, line), len(value), named+"\n"+lower
 				}
 				for _, name := range names {
-					if len(partial[name]) <= maxPartial && mentions(lower, name) {
-						partial[name] = append(partial[name], e.hint(c, value))
+					if len(partial[name]) < tooCommon && mentions(lower, name) {
+						line := e.hint(c, value)
+						partial[name], lengths[line] = append(partial[name], line), len(value)
 					}
 				}
 			}
@@ -40,8 +42,13 @@ func hints(shown []excerpt, question string) string {
 	}
 	lines = best(lines, lengths)
 	for _, name := range names {
-		for _, line := range partial[name] {
-			if len(partial[name]) <= maxPartial && !mentions(named, name) && !slices.Contains(lines, line) {
+		found := partial[name]
+		if len(found) == tooCommon || mentions(named, name) {
+			continue
+		}
+		slices.SortStableFunc(found, func(a, b string) int { return lengths[a] - lengths[b] })
+		for _, line := range found[:min(maxPartial, len(found))] {
+			if !slices.Contains(lines, line) {
 				lines = append(lines, line)
 			}
 		}

@@ -202,5 +202,6 @@ func tally(values []string) seen {
 			total++
 		}
 	}
-	return seen{best(slices.Sorted(maps.Keys(counts)), counts), len(counts) <= maxCategories && total > len(counts)}
+	few := len(counts) <= maxCategories && 3*total >= 4*len(counts)
+	return seen{values: best(slices.Sorted(maps.Keys(counts)), counts), category: few}
 }

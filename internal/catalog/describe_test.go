@@ -1,0 +1,251 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"pgjury/internal/pgtest"
+)
+
+func TestSchemaText(t *testing.T) {
+	const want = `CREATE TABLE "OrderLine" (
+ "orderId" int REFERENCES orders(id),
+ "user" int,
+ past status[], -- one of 'Open', 'PAID'
+ PRIMARY KEY ("orderId", "user")
+);
+CREATE MATERIALIZED VIEW cities (
+ town text -- e.g. 'IN', 'Lima', 'Oslo'
+);
+CREATE TABLE customers ( -- People who buy
+ id int PRIMARY KEY,
+ name varchar, -- e.g. 'Ada Lovelace', 'Cy'
+ city text, -- of billing; e.g. 'Oslo', 'IN', 'Lima'
+ profile jsonb, -- keys 'plan'
+ password_hash text
+);
+CREATE TABLE orders (
+ id int PRIMARY KEY,
+ customer_id int REFERENCES customers(id),
+ status status, -- one of 'Open', 'PAID'
+ placed timestamptz
+);
+CREATE TABLE archive.orders (
+ id int
+);`
+	s := newSession(t, shop)
+	schema := s.load()
+	for i, question := range []string{"orders from Oslo", "anything else"} {
+		s.queries = nil
+		if got := s.describe(schema, question, true).Schema; got != want {
+			t.Errorf("got:\n%s\nwant:\n%s", got, want)
+		}
+		if i > 0 && len(s.queries) > 0 {
+			t.Errorf("the second question ran %q", s.queries)
+		}
+	}
+	for name, want := range map[string]bool{"OrderLine": true, "orderId": true, "archive": true, "orderline": false, "Oslo": false} {
+		if schema.Has(name) != want {
+			t.Errorf("Has(%q) = %v", name, !want)
+		}
+	}
+}
+
+func TestHints(t *testing.T) {
+	s := newSession(t, shop+`DROP MATERIALIZED VIEW cities; CREATE TABLE 客户(城市 text); INSERT INTO 客户 VALUES ('北京市'), ('上海')`)
+	schema := s.load()
+	for question, want := range map[string]string{
+		"who lives in OSLO?":     "customers.city = 'Oslo'",
+		"who lives in IN?":       "customers.city = 'IN'",
+		"the climate of cyprus":  "",
+		"what did o'neil buy":    "customers.name = 'O''Neil'",
+		"What did Lovelace buy?": "customers.name = 'Ada Lovelace'",
+		"paid orders":            "'PAID' = ANY(\"OrderLine\".past)\norders.status = 'PAID'",
+		"上海有多少客户":                `"客户"."城市" = '上海'`,
+		"北京有多少客户":                `"客户"."城市" = '北京市'`,
+	} {
+		if got := s.describe(schema, question, true).Hints; got != want {
+			t.Errorf("%s: got %q, want %q", question, got, want)
+		}
+	}
+}
+
+func TestWithoutValuesNoRowIsReadOrShown(t *testing.T) {
+	s := newSession(t, shop)
+	schema := s.load()
+	for range 2 {
+		s.queries = nil
+		d := s.describe(schema, "customers in oslo with a plan", false)
+		expect(t, d.Schema+d.Hints, "!Oslo", "!plan", "!e.g.", "'PAID'", "of billing", "profile jsonb")
+		if len(s.queries) > 0 {
+			t.Errorf("ran %q", s.queries)
+		}
+		s.describe(schema, "", true) // kept samples must not show either
+	}
+}
+
+func TestOnlyWhatTheRoleMaySelect(t *testing.T) {
+	s := newSession(t, shop+`CREATE ROLE $role;
+		GRANT SELECT (name) ON customers TO $role; GRANT SELECT ON orders, archive.orders TO $role;
+		GRANT INSERT ON "OrderLine" TO $role; SET ROLE $role`)
+	expect(t, s.text(), "'Ada Lovelace'", "customer_id int,", "!REFERENCES", "!city", "!billing", "!OrderLine", "!archive", "!cities")
+	if s.load().Has("city") {
+		t.Error("Has knows a hidden column")
+	}
+}
+
+func TestKindsOfRelation(t *testing.T) {
+	db := pgtest.NewDB(t, `
+		CREATE TABLE events(day int, kind text) PARTITION BY LIST (day);
+		CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1); INSERT INTO events VALUES (1, 'click');
+		CREATE TABLE guarded AS SELECT 'hidden' AS a; ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+		CREATE VIEW filtered AS SELECT 'hidden' AS a;
+		CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+		CREATE FOREIGN TABLE remote(a text) SERVER files OPTIONS (program 'echo hidden');
+		CREATE TABLE mixed(a text) PARTITION BY LIST (a);
+		CREATE FOREIGN TABLE mixed_1 PARTITION OF mixed DEFAULT SERVER files OPTIONS (program 'echo hidden');
+		CREATE TABLE parent(a text); CREATE TABLE no_columns();
+		CREATE TABLE owned(a int); ALTER EXTENSION file_fdw ADD TABLE owned`)
+	open(t, db, "CREATE TEMP TABLE theirs(a int)")
+	s := open(t, db, "CREATE TEMP TABLE mine() INHERITS (parent); INSERT INTO mine VALUES ('hidden')")
+	expect(t, s.text(), "TABLE events (", "'click'", "TABLE guarded", "VIEW filtered", "FOREIGN TABLE remote", "TABLE mixed (",
+		"TABLE mine", "!hidden", "!events_1", "!mixed_1", "!owned", "!theirs", "!pg_")
+	s.exec("CREATE ROLE $role; GRANT SELECT ON events_1 TO $role; SET ROLE $role")
+	expect(t, s.text(), "TABLE events_1 (", "!TABLE events (")
+}
+
+func TestLockedAndFailingTablesHaveNoExamples(t *testing.T) {
+	db := pgtest.NewDB(t, shop+"CREATE MATERIALIZED VIEW unfilled AS SELECT 'x' AS a WITH NO DATA")
+	open(t, db, "BEGIN; LOCK customers")
+	s := open(t, db, "")
+	expect(t, s.text(), "town text -- e.g.", "VIEW unfilled", "TABLE customers", "!Ada")
+	expect(t, strings.Join(s.queries, "\n"), "!public.customers")
+}
+
+type querierFunc func(context.Context, string, ...string) ([][]string, error)
+
+func (f querierFunc) Query(ctx context.Context, sql string, args ...string) ([][]string, error) {
+	return f(ctx, sql, args...)
+}
+
+func TestCancelledSamplingIsNotRemembered(t *testing.T) {
+	s := newSession(t, shop)
+	schema := s.load()
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := schema.Describe(ctx, querierFunc(func(ctx context.Context, sql string, args ...string) ([][]string, error) {
+		defer cancel()
+		return s.Query(ctx, sql, args...)
+	}), "", true)
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	expect(t, s.describe(schema, "", true).Schema, "'Oslo'")
+}
+
+func TestConnectionsShareASchema(t *testing.T) {
+	db := pgtest.NewDB(t, shop)
+	schema, texts := open(t, db, "").load(), make([]string, 4)
+	var wg sync.WaitGroup
+	for i := range texts {
+		s := open(t, db, "")
+		wg.Go(func() { texts[i] = s.describe(schema, "Oslo", true).Schema })
+	}
+	if wg.Wait(); len(slices.Compact(texts)) != 1 {
+		t.Errorf("descriptions differ: %q", texts)
+	}
+}
+
+func TestOddTextStaysOnItsLine(t *testing.T) {
+	s := newSession(t, "CREATE TABLE \"a\n@ = %s\"(\"b\n\\\" text, long text);"+
+		"INSERT INTO \"a\n@ = %s\" VALUES (E'x\\n);', repeat('y', 1000000));"+
+		"COMMENT ON TABLE \"a\n@ = %s\" IS '"+strings.Repeat("z\r\n", 1000)+"'")
+	text := s.text()
+	expect(t, text, `U&"a\000A@ = %s"`, `U&"b\000A\005C"`, `U&'x\000A);'`, "!yyy", "…")
+	if strings.Count(text, "\n") != 3 || len(text) > 300 {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestLiteralsReadBackAsWritten(t *testing.T) {
+	s := newSession(t, "")
+	rapid.Check(t, func(t *rapid.T) {
+		value := strings.ReplaceAll(rapid.String().Draw(t, "value"), "\x00", `\'`)
+		rows, err := s.Query(t.Context(), "SELECT "+literal(value))
+		if err != nil || rows[0][0] != value || strings.ContainsAny(literal(value), "\r\n") {
+			t.Fatalf("%s gave %q, %v", literal(value), rows, err)
+		}
+	})
+}
+
+func TestWords(t *testing.T) {
+	for name, want := range map[string]string{
+		"InvoiceLines": "invoice line", "HTTPStatus_code2": "http statu code 2", "userIDs": "user ids",
+		"categories, addresses": "category address", "销售订单id": "销售 售订 订单 id",
+	} {
+		if got := strings.Join(words(name), " "); got != want {
+			t.Errorf("words(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+// largeSchema makes 1,000 tables of no interest, and a few to find among them.
+func largeSchema(t testing.TB) *session {
+	s := newSession(t, shop+`CREATE TABLE salesorderheader(duedate date); CREATE TABLE 销售订单(金额 int); CREATE TABLE 书(a int);
+		CREATE TABLE "SupportTicket"(a int); CREATE TABLE t17(a int); COMMENT ON TABLE t17 IS 'Refunds'`)
+	var ddl, wide strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&ddl, "CREATE TABLE ledger_%d(id int, name varchar(9), amount int, created date);", i)
+		fmt.Fprintf(&wide, "reading_%d int, ", i)
+	}
+	s.exec(ddl.String() + "CREATE TABLE wide(" + wide.String() + "humidity int, id int PRIMARY KEY)")
+	return s
+}
+
+func TestLargeSchema(t *testing.T) {
+	s := largeSchema(t)
+	schema := s.load()
+	for question, want := range map[string][]string{
+		"names of customers in Oslo": {"TABLE customers (", "TABLE orders (", "'Oslo'", "-- Other tables: "},
+		"open support tickets":       {`TABLE "SupportTicket" (`, "!TABLE ledger"},
+		"sales by due date":          {"TABLE salesorderheader ("},
+		"上个月的订单有多少":                  {`TABLE "销售订单" (`, "!TABLE ledger"},
+		"有多少本书":                      {`TABLE "书" (`},
+		"how many refunds":           {"TABLE t17 ("},
+		"average humidity":           {"TABLE wide (", " humidity int", " id int PRIMARY KEY", "962 more columns"},
+		"amounts in ledger 734":      {"TABLE ledger_734 ("},
+	} {
+		expect(t, s.describe(schema, question, true).Schema, want...)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		word := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"ledger", "reading", "orders", "name", "Oslo"}))
+		question := strings.Join(rapid.SliceOf(word).Draw(t, "question"), " ")
+		if text := s.describe(schema, question, true).Schema; tokens(text) > schema.Budget || !strings.HasPrefix(text, "CREATE") {
+			t.Fatalf("%d tokens:\n%s", tokens(text), text)
+		}
+	})
+}
+
+func TestExamplesGiveWayBeforeTablesDo(t *testing.T) {
+	s := newSession(t, shop)
+	schema := s.load()
+	schema.Budget = schema.tokens
+	a, b := s.describe(schema, "Oslo", true), s.describe(schema, "archive", true)
+	expect(t, a.Schema+a.Hints, "archive.orders", "!e.g.", "customers.city = 'Oslo'")
+	if a.Schema != b.Schema {
+		t.Error("the schema text depends on the question")
+	}
+}
+
+func BenchmarkLargeSchema(b *testing.B) {
+	s := largeSchema(b)
+	for b.Loop() {
+		s.describe(s.load(), "names of customers in Oslo", true)
+	}
+}
