@@ -162,7 +162,7 @@ func (l *Loan) Wait(ctx context.Context, each func(pgproto3.BackendMessage)) err
 			return tooLarge
 		}
 		if err != nil {
-			l.s.shutDown(fatal(codeProtocolViolation, "invalid message from the server: %v", err))
+			l.Abandon(err)
 			return ErrClosed
 		}
 		if e, ok := msg.(*pgproto3.ErrorResponse); ok && failure == nil {
@@ -222,7 +222,7 @@ func (l *Loan) cancelWhenDone(ctx context.Context) (stop func()) {
 }
 
 // Tell sends messages to the client.
-func (l *Loan) Tell(msgs ...interface{ Encode([]byte) ([]byte, error) }) {
+func (l *Loan) Tell(msgs ...Encoder) {
 	var data []byte
 	for _, msg := range msgs {
 		if encoded, err := msg.Encode(data); err == nil {
@@ -239,6 +239,11 @@ func (l *Loan) Tell(msgs ...interface{ Encode([]byte) ([]byte, error) }) {
 		s.client.write(data)
 		s.settle()
 	}
+}
+
+// Abandon ends a connection that the borrower cannot hand back in good order.
+func (l *Loan) Abandon(cause error) {
+	l.s.shutDown(fatal(codeInternal, "the proxy could not restore the connection: %v", cause))
 }
 
 // State is what the proxy knows of a lent connection.

@@ -116,7 +116,7 @@ func (l *login) pass(msg Message) error {
 	return writeMessage(l.backend, answer)
 }
 
-func (l *login) ask(challenge encoder) (Message, error) {
+func (l *login) ask(challenge Encoder) (Message, error) {
 	l.challenged = true
 	if err := writeMessage(l.client, challenge); err != nil {
 		return Message{}, err

@@ -92,11 +92,12 @@ func (m Message) Encode(dst []byte) ([]byte, error) {
 	return append(dst, m.Body...), nil
 }
 
-type encoder interface {
+// Encoder is a protocol message: one of pgproto3, a Message or an Error.
+type Encoder interface {
 	Encode(dst []byte) ([]byte, error)
 }
 
-func writeMessage(w io.Writer, msg encoder) error {
+func writeMessage(w io.Writer, msg Encoder) error {
 	data, err := msg.Encode(nil)
 	if err == nil {
 		_, err = w.Write(data)

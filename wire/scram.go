@@ -59,7 +59,7 @@ func (l *login) newScram(secret string) (*scram.ClientConversation, error) {
 }
 
 // scramStep sends msg, checks the server's reply and returns what to say next.
-func (l *login) scramStep(talk *scram.ClientConversation, msg encoder, expected uint32) (string, error) {
+func (l *login) scramStep(talk *scram.ClientConversation, msg Encoder, expected uint32) (string, error) {
 	if err := writeMessage(l.backend, msg); err != nil {
 		return "", err
 	}

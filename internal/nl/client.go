@@ -1,0 +1,171 @@
+package nl
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"pgjury/internal/marker"
+	"pgjury/internal/sandbox"
+	"pgjury/wire"
+)
+
+// client is the wire.Handler of one connection.
+type client struct {
+	service *Service
+	loan    *wire.Loan // during Serve and Mend
+	db      sandbox.Conn
+
+	needsTip  bool // it is psql, and has not yet been told that psql drops -- comments
+	overrides overrides
+	pins      pins
+	seen      *scope // at the last question
+	last      []lastRow
+}
+
+// cString splits body after its first NUL-terminated string.
+func cString(body []byte) (s, rest []byte) {
+	s, rest, _ = bytes.Cut(body, []byte{0})
+	return s, rest
+}
+
+func (c *client) Claims(msg wire.Message) bool {
+	switch msg.Type {
+	case wire.Query:
+		text, _ := cString(msg.Body)
+		return c.db.Adopted() || c.pins.holdUnnamed() || c.concerns(text, msg.Truncated)
+	case wire.Parse:
+		name, rest := cString(msg.Body)
+		text, _ := cString(rest)
+		return len(name) == 0 && c.pins.statement(name) != nil || c.concerns(text, msg.Truncated)
+	case wire.Sync, wire.FunctionCall:
+		return c.db.Adopted()
+	}
+	return c.pins.concern(msg)
+}
+
+// concerns reports whether a statement may be ours, or change our settings.
+func (c *client) concerns(text []byte, truncated bool) bool {
+	kind := marker.First(text)
+	if kind.Ours() || kind == marker.Empty && c.needsTip && !truncated {
+		return true
+	}
+	return len(c.overrides) > 0 && slices.ContainsFunc(marker.Split(text), changesSettings)
+}
+
+func (c *client) borrow(loan *wire.Loan) {
+	c.loan = loan
+	c.db.Borrow(loan)
+}
+
+func (c *client) Serve(ctx context.Context, loan *wire.Loan, msg wire.Message) bool {
+	c.borrow(loan)
+	defer c.borrow(nil)
+	c.pins.expire(loan.State())
+	switch msg.Type {
+	case wire.Query:
+		return c.query(ctx, msg)
+	case wire.Sync:
+		c.ready()
+		return true
+	case wire.FunctionCall:
+		return c.endBatchBefore()
+	}
+	answered, err := c.extended(ctx, msg)
+	if err != nil {
+		c.db.Fail()
+		c.tellError(ctx, err)
+	}
+	return answered || err != nil
+}
+
+// query answers a simple Query if all of its statements are ours.
+func (c *client) query(ctx context.Context, msg wire.Message) bool {
+	c.pins.dropUnnamed()
+	text, _ := cString(msg.Body)
+	statements, ours := c.sort(text, msg.Truncated)
+	if !ours {
+		return c.db.Adopted() && c.endBatchBefore()
+	}
+	for _, statement := range statements {
+		if err := c.run(ctx, statement); err != nil {
+			if c.loan.State().Status != wire.Idle {
+				c.db.Fail()
+			}
+			c.tellError(ctx, err)
+			break
+		}
+	}
+	c.ready()
+	return true
+}
+
+// sort returns the statements of text and whether we answer them. If not,
+// they are about to go to the server, and it takes note of them.
+func (c *client) sort(text []byte, truncated bool) (statements []marker.Statement, ours bool) {
+	statements = marker.Split(text)
+	ours = len(statements) > 0
+	for _, statement := range statements {
+		ours = ours && statement.Kind.Ours() && c.knowsSetting(statement)
+	}
+	// Of a truncated text we can only answer a question, by refusing its length.
+	if ours && truncated && len(statements[len(statements)-1].Text) <= maxQuestion {
+		ours = false
+	}
+	if !ours {
+		c.overrides.yieldTo(statements)
+	}
+	if len(statements) == 0 && c.needsTip {
+		c.needsTip = false
+		c.tell("NOTICE", "00000", psqlTip)
+	}
+	return statements, ours
+}
+
+const psqlTip = "the query was empty: psql drops a leading -- comment. To ask a question, type  nl: your question;"
+
+func (c *client) run(ctx context.Context, statement marker.Statement) error {
+	if err := c.checkNotAborted(); err != nil {
+		return err
+	}
+	if changesSettings(statement) {
+		return c.set(statement)
+	}
+	reply, err := c.resolve(ctx, statement)
+	if err != nil {
+		return err
+	}
+	return reply.ran(c.db.Answer(ctx, reply.sql))
+}
+
+func (c *client) checkNotAborted() error {
+	if c.loan.State().Status == wire.Aborted {
+		return wire.Errorf("25P02", "current transaction is aborted, commands ignored until end of transaction block")
+	}
+	return nil
+}
+
+// ready ends a batch or a simple Query that the server has not seen the end of.
+func (c *client) ready() {
+	if err := c.db.EndBatch(); err != nil {
+		c.tellError(context.Background(), err)
+	}
+	c.tellReady()
+}
+
+func (c *client) tellReady() {
+	c.loan.Tell(&pgproto3.ReadyForQuery{TxStatus: byte(c.loan.State().Status)})
+}
+
+// endBatchBefore commits an adopted batch ahead of a request that would have
+// committed it. It reports whether that failed, which answers the request.
+func (c *client) endBatchBefore() bool {
+	err := c.db.EndBatch()
+	if err != nil {
+		c.tellError(context.Background(), err)
+		c.tellReady()
+	}
+	return err != nil
+}

@@ -1,0 +1,177 @@
+package nl
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"pgjury/internal/marker"
+	"pgjury/internal/sandbox"
+	"pgjury/wire"
+)
+
+// pinned is one of our statements that the client has prepared.
+type pinned struct {
+	statement marker.Statement
+	reply     reply // settled at Parse
+	prepared  sandbox.Prepared
+}
+
+// The server holds this under the client's name for a pinned statement, so
+// that Close, DEALLOCATE and clashes of names work as always. It cannot be run.
+const (
+	standInColumn = "pgjury statement"
+	standIn       = `SELECT 'pgjury runs this statement only by the extended protocol; prepare it again'::pg_catalog.text::int AS "` + standInColumn + `"`
+)
+
+// extended handles a claimed request of the extended protocol.
+func (c *client) extended(ctx context.Context, msg wire.Message) (answered bool, err error) {
+	name, rest := cString(msg.Body)
+	switch msg.Type {
+	case wire.Parse:
+		return c.parse(ctx, msg)
+	case wire.Bind:
+		c.pins.dropPortal(name)
+		statement, _ := cString(rest)
+		pin, err := c.confirm(statement)
+		if pin == nil || err != nil {
+			return false, err
+		}
+		return true, c.bind(ctx, pin, msg)
+	case wire.Describe:
+		pin, err := c.confirm(name[1:])
+		if pin == nil || err != nil {
+			return false, err
+		}
+		c.describe(pin)
+		return true, nil
+	case wire.Execute:
+		var execute pgproto3.Execute
+		if pin := c.pins.portal(name); pin != nil && execute.Decode(msg.Body) == nil {
+			return true, c.execute(ctx, pin, &execute)
+		}
+	case wire.Close:
+		if name[0] == 'P' {
+			c.pins.dropPortal(name[1:])
+		} else {
+			c.pins.dropStatement(name[1:])
+		}
+	}
+	return false, nil
+}
+
+func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, err error) {
+	name, rest := cString(msg.Body)
+	if len(name) == 0 {
+		c.pins.dropStatement(name)
+	}
+	text, _ := cString(rest)
+	statements, ours := c.sort(text, msg.Truncated)
+	if !ours {
+		return false, nil
+	}
+	var parse pgproto3.Parse
+	if len(statements) > 1 {
+		return true, wire.Errorf("42601", "cannot insert multiple commands into a prepared statement")
+	} else if !msg.Truncated && parse.Decode(msg.Body) != nil {
+		return false, nil
+	}
+	pin := &pinned{statement: statements[0], prepared: sandbox.Prepared{Parameters: parse.ParameterOIDs}}
+	if err := c.prepare(ctx, pin); err != nil {
+		return true, err
+	}
+	parse.Query = standIn
+	c.loan.Forward(&parse)
+	if err := c.loan.Wait(ctx, nil); err != nil {
+		return true, err
+	}
+	c.pins.addStatement(name, pin)
+	return true, nil
+}
+
+func (c *client) prepare(ctx context.Context, pin *pinned) (err error) {
+	if err = c.checkNotAborted(); err != nil || changesSettings(pin.statement) {
+		return err
+	}
+	if pin.reply, err = c.resolve(ctx, pin.statement); err != nil {
+		return err
+	}
+	pin.prepared.SQL = pin.reply.sql
+	return pin.reply.ran(c.db.Describe(ctx, &pin.prepared))
+}
+
+// confirm returns the pinned statement of this name, if there is one and SQL
+// such as DEALLOCATE has not removed or replaced it.
+func (c *client) confirm(name []byte) (*pinned, error) {
+	pin := c.pins.statement(name)
+	if pin == nil {
+		return nil, nil
+	}
+	if err := c.checkNotAborted(); err != nil || len(name) == 0 {
+		return pin, err
+	}
+	stands := false
+	c.loan.Send(&pgproto3.Describe{ObjectType: 'S', Name: string(name)})
+	err := c.loan.Wait(context.Background(), func(msg pgproto3.BackendMessage) {
+		if row, ok := msg.(*pgproto3.RowDescription); ok {
+			stands = len(row.Fields) == 1 && string(row.Fields[0].Name) == standInColumn
+		}
+	})
+	if !stands {
+		c.pins.dropStatement(name)
+		return nil, err
+	}
+	return pin, err
+}
+
+func (c *client) describe(pin *pinned) {
+	var result wire.Encoder = &pgproto3.NoData{}
+	if columns := pin.prepared.Columns; columns != nil {
+		result = &pgproto3.RowDescription{Fields: columns}
+	}
+	c.loan.Tell(&pgproto3.ParameterDescription{ParameterOIDs: pin.prepared.Parameters}, result)
+}
+
+func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err error) {
+	var bind pgproto3.Bind
+	if err := bind.Decode(msg.Body); err != nil {
+		return wire.Errorf("08P01", "invalid Bind message for a question: %v", err)
+	}
+	if changesSettings(pin.statement) {
+		err = c.db.BindNothing(&pin.prepared, bind)
+	} else if err = c.refresh(ctx, pin); err == nil {
+		err = pin.reply.ran(c.db.Bind(ctx, &pin.prepared, bind))
+	}
+	if err == nil {
+		c.pins.addPortal([]byte(bind.DestinationPortal), pin, c.loan.State())
+	}
+	return err
+}
+
+// refresh readies a pinned statement for another run. A question keeps its
+// SQL, which has to pass the guard again; SHOW gets the current value.
+func (c *client) refresh(ctx context.Context, pin *pinned) error {
+	if err := c.db.Begin(); err != nil {
+		return err
+	}
+	if pin.statement.Kind == marker.Show {
+		reply, err := c.resolve(ctx, pin.statement)
+		pin.prepared.SQL = reply.sql
+		return err
+	}
+	scope, err := c.readScope(ctx)
+	if err != nil {
+		return err
+	}
+	return c.recheck(ctx, scope, pin.reply)
+}
+
+func (c *client) execute(ctx context.Context, pin *pinned, msg *pgproto3.Execute) error {
+	if err := c.checkNotAborted(); err != nil {
+		return err
+	}
+	if changesSettings(pin.statement) {
+		return c.set(pin.statement)
+	}
+	return pin.reply.ran(c.db.Execute(ctx, msg))
+}

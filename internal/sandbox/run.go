@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"pgjury/wire"
+)
+
+// Columns describes a result.
+type Columns = []pgproto3.FieldDescription
+
+// Stream runs sql and calls row with each row, as UTF-8 text that is valid
+// during the call. It calls start first, once the server has accepted the text
+// of the statement: an error before that depends on no data.
+func (c *Conn) Stream(ctx context.Context, sql string, args []string, start func(Columns), row func([][]byte)) error {
+	running := false
+	return c.inside(ctx, func(msg pgproto3.BackendMessage) {
+		switch msg := msg.(type) {
+		case *pgproto3.RowDescription:
+			running = true
+			start(msg.Fields)
+		case *pgproto3.DataRow:
+			if running {
+				row(msg.Values)
+			}
+		}
+	}, func() {
+		c.loan.Send(&pgproto3.Parse{Name: inner, Query: sql}, &pgproto3.Describe{ObjectType: 'S', Name: inner},
+			bind(inner, args), &pgproto3.Execute{Portal: inner})
+	})
+}
+
+// Query returns the rows of sql as text, with "" for NULL.
+func (c *Conn) Query(ctx context.Context, sql string, args ...string) ([][]string, error) {
+	var rows [][]string
+	err := c.Stream(ctx, sql, args, func(Columns) {}, func(values [][]byte) {
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = string(value)
+		}
+		rows = append(rows, row)
+	})
+	return rows, err
+}
+
+// Answer runs sql, and the client gets its result as that of a simple Query.
+func (c *Conn) Answer(ctx context.Context, sql string) error {
+	return c.inside(ctx, nil, func() {
+		c.loan.Send(&pgproto3.Parse{Name: inner, Query: sql})
+		c.speakToClient()
+		c.loan.Send(bind(inner, nil))
+		c.loan.Forward(&pgproto3.Describe{ObjectType: 'P', Name: inner}, &pgproto3.Execute{Portal: inner})
+	})
+}
+
+// Prepared is SQL that the client will bind and execute. The server holds it
+// only while a portal does, so that it cannot be run outside the sandbox.
+type Prepared struct {
+	SQL        string
+	Parameters []uint32 // the types that the client declared
+	Columns    Columns  // nil until Describe
+}
+
+// Describe sets p.Columns.
+func (c *Conn) Describe(ctx context.Context, p *Prepared) error {
+	return c.inside(ctx, keepColumns(&p.Columns), func() { c.describe(p) })
+}
+
+func (c *Conn) describe(p *Prepared) {
+	c.loan.Send(&pgproto3.Parse{Name: inner, Query: p.SQL, ParameterOIDs: p.Parameters})
+	c.speakToClient()
+	c.loan.Send(&pgproto3.Describe{ObjectType: 'S', Name: inner})
+}
+
+func keepColumns(columns *Columns) func(pgproto3.BackendMessage) {
+	return func(msg pgproto3.BackendMessage) {
+		if description, ok := msg.(*pgproto3.RowDescription); ok {
+			*columns = append(Columns{}, description.Fields...)
+			for i := range *columns {
+				(*columns)[i].Name = bytes.Clone((*columns)[i].Name)
+			}
+		}
+	}
+}
+
+// Bind makes the portal that the client asks for in msg from p, and the client
+// gets BindComplete. After an error the client's transaction has to Fail.
+//
+// The portal must outlive its savepoint, which is therefore released, not
+// rolled back. That covers planning alone; rows come from Execute.
+func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) error {
+	var now Columns
+	c.enter("SAVEPOINT " + savepoint)
+	c.describe(p)
+	c.command("ROLLBACK TO " + savepoint)
+	if err := c.loan.Wait(ctx, keepColumns(&now)); err != nil {
+		return err
+	}
+	if !slices.EqualFunc(now, p.Columns, sameColumn) {
+		changed := wire.Errorf("0A000", "cached plan must not change result type")
+		changed.Routine = "RevalidateCachedQuery" // drivers prepare again when they see it
+		return changed
+	}
+	c.command("SET TRANSACTION READ ONLY")
+	c.bindInner(msg)
+	c.command("RELEASE " + savepoint)
+	return c.loan.Wait(ctx, nil)
+}
+
+func (c *Conn) bindInner(msg pgproto3.Bind) {
+	msg.PreparedStatement = inner
+	c.loan.Forward(&msg)
+	c.close(inner) // the portal holds on to the plan
+}
+
+func sameColumn(a, b pgproto3.FieldDescription) bool {
+	return bytes.Equal(a.Name, b.Name) && a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier
+}
+
+// BindNothing makes the portal that the client asks for from an empty statement.
+func (c *Conn) BindNothing(p *Prepared, msg pgproto3.Bind) error {
+	c.loan.Send(&pgproto3.Parse{Name: inner, ParameterOIDs: p.Parameters})
+	c.bindInner(msg)
+	return c.wait(nil)
+}
+
+// Execute runs a portal from Bind, and the client gets its rows. The portal
+// keeps its place when the sandbox is rolled back, as a cursor does.
+func (c *Conn) Execute(ctx context.Context, msg *pgproto3.Execute) error {
+	return c.inside(ctx, nil, func() {
+		c.speakToClient()
+		c.loan.Forward(msg)
+	})
+}
