@@ -27,16 +27,15 @@ const (
 	// A support function stands behind an operator, cast, domain or aggregate.
 	// People seldom label those, and no query can avoid an implicit cast, so
 	// one that is volatile is judged by its source.
-	support      kind = "support"
-	operator     kind = "operator"
-	relation     kind = "relation"
-	dataType     kind = "type"
-	castsTo      kind = "casts to"      // users' casts from built-in types to this built-in type
-	builtinCasts kind = "builtin casts" // all such casts, or only those that need no syntax
+	support       kind = "support"
+	operator      kind = "operator"
+	relation      kind = "relation"
+	dataType      kind = "type"
+	castsTo       kind = "casts to"       // users' casts from built-in types to this built-in type
+	implicitCasts kind = "implicit casts" // those of such casts, to any type, that need no syntax
 
-	implicitOnly, everyContext = "0", "1" // the ids of builtinCasts
-	anySchema                  = "*"
-	firstUserOID               = 16384
+	anySchema    = "*"
+	firstUserOID = 16384
 )
 
 func isBuiltin(id string) bool {
@@ -77,7 +76,7 @@ func lookUp(ctx context.Context, db Querier, k kind, refs []ref) ([]facts, error
 
 var (
 	bareOperator = regexp.MustCompile(` (=|<>|<=?|>=?|\+|\|\|) `)
-	bareName     = regexp.MustCompile(`\b(pg_\w+|json_to_recordset|unnest|format|format_type|current_schemas)\b`)
+	bareName     = regexp.MustCompile(`([\s(])(pg_\w+|json_to_recordset|unnest|format|format_type|current_schemas)\b`)
 )
 
 // forEach makes a query that gives (index, fact, value) rows for each wanted
@@ -88,20 +87,20 @@ func forEach(factsOfW string) string {
 		w(i int, id pg_catalog.oid, kind pg_catalog.text, schema pg_catalog.name, name pg_catalog.name, args int),
 		lateral (` + factsOfW + ` offset 0) f`
 	sql = strings.NewReplacer("pg_catalog.", "\x00", "::", "::\x00", "USER_OID", fmt.Sprintf("'%d'", firstUserOID)).Replace(sql)
-	sql = bareName.ReplaceAllString(sql, "\x00$1")
+	sql = bareName.ReplaceAllString(sql, "$1\x00$2")
 	sql = bareOperator.ReplaceAllString(sql, " operator(\x00$1) ")
 	return strings.ReplaceAll(sql, "\x00", "pg_catalog.")
 }
 
 var queries = map[kind]string{
-	named:        forEach(nameFacts),
-	function:     forEach(functionFacts),
-	support:      forEach(functionFacts),
-	operator:     forEach(operatorFacts),
-	relation:     forEach(relationFacts),
-	dataType:     forEach(typeFacts),
-	castsTo:      forEach(builtinCastFacts + `casttarget = any(array(select unnest(array[oid, typarray]) from pg_type where oid = w.id))`),
-	builtinCasts: forEach(builtinCastFacts + `(w.id = '` + everyContext + `' or castcontext <> 'e')`),
+	named:         forEach(nameFacts),
+	function:      forEach(functionFacts),
+	support:       forEach(functionFacts),
+	operator:      forEach(operatorFacts),
+	relation:      forEach(relationFacts),
+	dataType:      forEach(typeFacts),
+	castsTo:       forEach(builtinCastFacts + `casttarget = any(array(select unnest(array[oid, typarray]) from pg_type where oid = w.id))`),
+	implicitCasts: forEach(builtinCastFacts + `castcontext <> 'e'`),
 }
 
 // ownComparison holds for an operator that only values of its own type can

@@ -60,7 +60,7 @@ func (g *Guard) Check(ctx context.Context, db Querier, stmt *sqltext.Statement) 
 	if stmt.Locks {
 		return Reach{}, &Refusal{"statement locks rows: leave out FOR UPDATE and FOR SHARE"}
 	}
-	roots := []ref{{kind: builtinCasts, id: implicitOnly}}
+	roots := []ref{{kind: implicitCasts}}
 	for _, name := range stmt.Names {
 		roots = append(roots, ref{kind: named, name: name})
 	}

@@ -65,7 +65,7 @@ func (o *object) judgeFunction(r ref, f facts) {
 	const volatile = "is volatile, so it may have side effects"
 	switch {
 	case isBuiltin(r.id) || language == "c" || language == "internal":
-		o.filtered = volatility != "i" && (!isBuiltin(r.id) || perSession.MatchString(name))
+		o.filtered = volatility != "i" && (!isBuiltin(r.id) || perSession.MatchString(name)) && !harmless.MatchString(name)
 		switch {
 		case runsByName.MatchString(name):
 			o.fault = "runs SQL that cannot be checked"
@@ -94,9 +94,6 @@ func (o *object) readBody(source string) {
 		o.fault = writes
 	} else if body.Dynamic {
 		o.fault = "builds SQL at run time, so it cannot be checked"
-	}
-	if body.Casts {
-		o.uses = append(o.uses, ref{kind: builtinCasts, id: everyContext})
 	}
 	for _, name := range body.Names {
 		if name.Schema == "" {

@@ -7,7 +7,6 @@ import "strings"
 type Body struct {
 	Write   bool // it changes something or locks rows
 	Dynamic bool // it uses EXECUTE, or cannot be read
-	Casts   bool // it has an explicit cast
 	Names   []Name
 }
 
@@ -15,6 +14,13 @@ type Body struct {
 var utilities = strings.Fields(`abort analyse analyze call checkpoint close cluster comment commit copy
 	deallocate discard do explain fetch import listen load lock move notify prepare reassign refresh
 	reindex release reset rollback savepoint security set start truncate unlisten vacuum`)
+
+// typeKeywords gives the catalog's names for types that the grammar spells otherwise.
+var typeKeywords = map[string][]string{
+	"smallint": {"int2"}, "int": {"int4"}, "integer": {"int4"}, "bigint": {"int8"}, "boolean": {"bool"},
+	"real": {"float4"}, "float": {"float4", "float8"}, "double": {"float8"}, "dec": {"numeric"}, "decimal": {"numeric"},
+	"char": {"bpchar"}, "character": {"bpchar"}, "nchar": {"bpchar"}, "varying": {"varchar", "varbit"}, "zone": {"timetz", "timestamptz"},
+}
 
 // ReadBody reads the source of a SQL or PL/pgSQL function.
 func ReadBody(source string) Body {
@@ -29,7 +35,6 @@ func ReadBody(source string) Body {
 		}
 		b.Write = b.Write || ts.writesAt(i) || ts.utilityAt(i) && (!declaring || !ts.is(i-1, ";"))
 		b.Dynamic = b.Dynamic || ts.is(i, "execute", "uescape") && !ts.is(i-1, ".")
-		b.Casts = b.Casts || ts.is(i, "::", "cast", "treat")
 		switch {
 		case t.kind == word, t.kind == quotedName:
 			b.Names = append(b.Names, ts.meanings(i)...)
@@ -62,5 +67,6 @@ func (ts tokens) meanings(i int) []Name {
 	if ts.is(i+1, "(") {
 		names = append(names, Name{Function, schema, name, AnyArgs})
 	}
+	names = append(names, each(Type, 0, typeKeywords[name]...)...)
 	return append(names, Name{Relation, schema, name, 0}, Name{Type, schema, name, 0})
 }

@@ -35,13 +35,16 @@ var (
 // drops comments.
 func Mask(sql string, known func(name string) bool) *Masked {
 	m := &Masked{byLabel: map[string]secret{}}
-	prefix := "value_"
-	for lower := strings.ToLower(sql); strings.Contains(lower, prefix); {
+	if known == nil {
+		known = func(string) bool { return false }
+	}
+	prefix := "value_" // made longer if a real name starts that way
+	for lower := strings.ToLower(sql); strings.Contains(lower, prefix) || prefix == "value_" && known("value_1"); {
 		prefix += prefix[len("value"):]
 	}
 	labels := map[string]string{}
 	m.SQL = lexAsMeant(sql).join(sql, func(t token) string {
-		if t.kind == symbol || t.kind == word || t.kind == quotedName && known != nil && known(t.value()) {
+		if t.kind == symbol || t.kind == word || t.kind == quotedName && known(t.value()) {
 			return t.text
 		}
 		if labels[t.text] == "" {

@@ -29,7 +29,12 @@ create type level as enum ('low');
 create table levels(a level, b level);
 create function same(level, level) returns bool immutable return locks(1, 1);
 create operator = (leftarg = level, rightarg = level, function = same);
-create view view_of_row_comparison as select ('low'::level, 1) = ('low'::level, 1) as x;
+create operator class locking_ops for type int using btree as operator 1 ###;
+create view view_of_row_comparison as select (1, 1) ### (2, 2) as x;
+create type pair as (a int, b int);
+create table pairs(p pair);
+create function compare(pair, pair) returns int immutable return locks(1, 1)::int;
+create operator class pair_ops default for type pair using btree as function 1 compare(pair, pair);
 
 create domain checked as int check (pg_try_advisory_lock(4242));
 create domain checked_again as checked;
@@ -75,7 +80,7 @@ create function is_email(text) returns bool language plpgsql as $$ begin return 
 create domain email as text check (is_email(value));
 create table contacts(email email);
 create function unlabelled_sum(int, int) returns int language sql as 'select $1 + $2';
-create operator +++ (leftarg = int, rightarg = int, function = unlabelled_sum);
+create operator #+# (leftarg = int, rightarg = int, function = unlabelled_sum);
 create function countdown(n int) returns int immutable language plpgsql as
 	'begin return case when n = 0 then 0 else countdown(n - 1) end; end';
 create function tidy(n int) returns numeric stable language plpgsql as $$
