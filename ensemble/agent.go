@@ -38,9 +38,10 @@ type Agent struct {
 }
 
 const (
-	maxTurns    = 4
-	agentTokens = 1024
-	agentWarmth = 0.6
+	maxCorrections = 2
+	maxTurns       = 4
+	agentTokens    = 1024
+	agentWarmth    = 0.6
 )
 
 // request asks for the agent's next turn. The first agent gives the model's
@@ -55,7 +56,7 @@ func (a *Agent) request() Request {
 
 // step plays the model's reply. The agent then has an Outcome, or its Chat ends
 // with feedback for another turn.
-func (a *Agent) step(ctx context.Context, db memo, reply Reply) error {
+func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error {
 	a.turns++
 	a.Chat = append(a.Chat, Message{Assistant, escapeTokens(reply.Text)})
 	feedback, err := a.play(ctx, db, parseReply(reply))
@@ -69,7 +70,7 @@ func (a *Agent) step(ctx context.Context, db memo, reply Reply) error {
 	case maxTurns - 1:
 		feedback = paragraphs(feedback, askToFinish)
 	}
-	a.Chat = append(a.Chat, Message{User, feedback})
+	a.Chat = append(a.Chat, Message{User, paragraphs(feedback, task.goal())})
 	return nil
 }
 
@@ -102,7 +103,7 @@ func (a *Agent) reject(m move, why *Rejection) (feedback string) {
 	switch {
 	case why.Write: // feedback would coax it into some SELECT that nobody asked for
 		a.Outcome = Wrote
-	case slices.Contains(a.rejected, m.text):
+	case slices.Contains(a.rejected, m.text), len(a.rejected) == maxCorrections:
 		a.Outcome = Failed
 	}
 	a.rejected = append(a.rejected, m.text)

@@ -6,7 +6,7 @@ import (
 )
 
 func TestAgentLoop(t *testing.T) {
-	try := func(sql string) string { return block("-- trial\n" + sql) }
+	try := func(sql string) string { return fenced("-- trial\n" + sql) }
 	for name, c := range map[string]struct {
 		replies []string
 		outcome Outcome
@@ -23,7 +23,7 @@ func TestAgentLoop(t *testing.T) {
 		"only explores":              {[]string{try("SELECT x")}, Failed, "", maxTurns, askToFinish},
 		"only talks":                 {[]string{"There are 42."}, Failed, "", maxTurns, askForSQL},
 		"repeats its failing query":  {[]string{rows("bad")}, Failed, "SELECT bad", 2, "no column bad"},
-		"is not coaxed from a write": {[]string{block("DELETE FROM t"), rows("a")}, Wrote, "DELETE FROM t", 1, "how many?"},
+		"is not coaxed from a write": {[]string{fenced("DELETE FROM t"), rows("a")}, Wrote, "DELETE FROM t", 1, "how many?"},
 		"declines":                   {[]string{"UNANSWERABLE: no prices"}, Declined, "", 1, "how many?"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -83,7 +83,7 @@ func (j Jury) start(db Database, task Task) *run {
 	for i := range j.K {
 		skill := j.Skills[i%len(j.Skills)]
 		r.agents = append(r.agents, Agent{
-			Skill: skill.Name, Chat: task.opening(skillPrompt(skill.Text)), Reason: "it submitted no query", seed: i + 1,
+			Skill: skill.Name, Chat: task.agentChat(skill.Text), Reason: "it submitted no query", seed: i + 1,
 		})
 	}
 	return r
@@ -140,7 +140,7 @@ func (r *run) take(ctx context.Context, t turn) error {
 		r.outage = cmp.Or(r.outage, t.err)
 		return nil
 	}
-	return t.agent.step(ctx, r.db, t.reply)
+	return t.agent.step(ctx, r.db, r.task, t.reply)
 }
 
 // choose returns the winning group. A jury that the model let down reports the

@@ -15,7 +15,7 @@ import (
 var (
 	a, b, c, d = rows("a"), rows("b"), rows("c"), rows("d")
 	bad        = rows("bad")
-	write      = block("DELETE FROM t")
+	write      = fenced("DELETE FROM t")
 	refusal    = "UNANSWERABLE: no prices"
 )
 

@@ -83,10 +83,9 @@ func prefers(sql string) func(a, b string) string {
 
 func lastMessage(chat []Message) string { return chat[len(chat)-1].Content }
 func firstLine(s string) string         { line, _, _ := strings.Cut(s, "\n"); return line }
-func block(sql string) string           { return "```sql\n" + sql + "\n```" }
 
 // rows is a reply whose query gives fakeDB one row for each letter.
-func rows(letters string) string { return block("SELECT " + letters) }
+func rows(letters string) string { return fenced("SELECT " + letters) }
 
 // fakeDB is a Database that records its queries, without a lock, so that the
 // race detector sees any two at once.
