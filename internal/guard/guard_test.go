@@ -209,6 +209,13 @@ func TestTemporaryObjects(t *testing.T) {
 	db.wantRefused(t, g, "table pg_temp.v", "setseed")
 }
 
+func TestCallThatNewerGrammarsTakeForSyntax(t *testing.T) {
+	db := open(t, `create function "json_value"(jsonb, text) returns int return 1`)
+	if _, err := db.check(t, guard.New(), "select json_value('{}'::jsonb, '$')"); err == nil || !strings.Contains(err.Error(), "volatile") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestImplicitCastBetweenBuiltinTypes(t *testing.T) {
 	db := open(t, `create function f(int) returns text language sql as 'select pg_try_advisory_lock($1)::varchar';
 		create cast (int as text) with function f as implicit`)

@@ -64,6 +64,18 @@ func (s *Statement) read(stmt node) {
 	s.Names = distinct(s.Names)
 }
 
+// callsOnOlderServers returns what is syntax to our parser, such as
+// JSON_VALUE(…), but a call of a user's function before PostgreSQL 17.
+func (ts tokens) callsOnOlderServers() []Name {
+	var names []Name
+	for i, t := range ts {
+		if t.kind == word && ts.is(i+1, "(") && (strings.HasPrefix(t.key(), "json") || t.key() == "merge_action") {
+			names = append(names, each(Function, AnyArgs, t.key())...)
+		}
+	}
+	return names
+}
+
 // mentions returns the names that one node spells or implies.
 func mentions(key string, n node) []Name {
 	switch key {

@@ -47,6 +47,7 @@ func Parse(sql string) (*Statement, error) {
 	if len(stmts) != 1 {
 		return nil, fmt.Errorf("expected one statement, found %d", len(stmts))
 	}
+	s.Names = ts.callsOnOlderServers()
 	s.read(asNode(stmts[0]).child("stmt"))
 	return s, nil
 }
