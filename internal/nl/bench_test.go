@@ -1,0 +1,65 @@
+package nl_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pgjury/ensemble"
+	"pgjury/internal/proxytest"
+	"pgjury/internal/sample"
+)
+
+const topCustomers = `select c.name, count(*) from customers c join orders o on o.customer_id = c.id group by c.name order by 2 desc limit 3`
+
+// BenchmarkQuestion reports the median time that a question adds to sending its
+// SQL straight to the server, with an instant model, on the sample database.
+func BenchmarkQuestion(b *testing.B) {
+	simple := func(conn *pgconn.PgConn, sql string) error { return conn.Exec(b.Context(), sql).Close() }
+	prepared := func(conn *pgconn.PgConn, sql string) error {
+		return conn.ExecPrepared(b.Context(), sql[:2], nil, nil, nil).Read().Err
+	}
+	const asked = "nl: who ordered most?"
+	for _, c := range []struct {
+		name, cache, between string
+		send                 func(*pgconn.PgConn, string) error
+	}{
+		{"jury", "off", "", simple},
+		{"jury after a schema change", "off", "comment on table orders is 'sales'", simple},
+		{"cached", "on", "", simple},
+		{"cached after a commit", "on", "select pg_current_xact_id()", simple},
+		{"prepared", "on", "", prepared},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			f := start(b, "drop schema public cascade; create schema public;"+sample.SQL, shareValues)
+			var calls atomic.Int64
+			f.play(func(context.Context, []ensemble.Message) (string, error) {
+				// No two agents write the same text, so each needs its own trial.
+				return fenced(fmt.Sprintf("select * from (%s) t%d", topCustomers, calls.Add(1))), nil
+			})
+			direct, proxied := f.db.Connect(b).PgConn(), f.connect("nl.cache="+c.cache).PgConn
+			measure := func(conn *pgconn.PgConn, sql string) time.Duration {
+				start := time.Now()
+				proxytest.Check(b, c.send(conn, sql))
+				return time.Since(start)
+			}
+			for conn, sql := range map[*pgconn.PgConn]string{direct: topCustomers, proxied: asked} {
+				_, err := conn.Prepare(b.Context(), sql[:2], sql, nil)
+				proxytest.Check(b, err)
+			}
+			var added []time.Duration
+			for b.Loop() {
+				proxytest.Check(b, simple(direct, c.between))
+				added = append(added, measure(proxied, asked)-measure(direct, topCustomers))
+			}
+			slices.Sort(added)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(added[len(added)/2].Seconds()*1000, "ms-added")
+		})
+	}
+}
