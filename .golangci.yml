@@ -25,6 +25,8 @@ linters:
     funlen:
       lines: 70
       statements: 45
+    misspell:
+      ignore-rules: [nmae] # our example of a slip
     gocognit:
       min-complexity: 25
     nolintlint:

@@ -1,7 +1,10 @@
-.PHONY: build demo lint test
+.PHONY: bench build demo lint test
 
 # The packages that need no cgo, and so can be compiled for another system.
 PORTABLE = go list -f '{{if .GoFiles}}{{.ImportPath}} {{.Deps}}{{end}}' ./... | awk '!/pg_query_go/ {print $$1}'
+
+# Property tests draw the same cases every time, unless this is changed. 0 draws new ones.
+export RAPID_SEED ?= 1
 
 build:
 	go build -o bin/pgjury ./cmd/proxy
@@ -15,4 +18,11 @@ lint:
 	GOOS=darwin go build $$($(PORTABLE))
 
 test: lint
-	pg_bin=$$(scripts/tool.sh postgres) && PGJURY_PG_BIN=$$pg_bin go test -race ./...
+	pg_bin=$$(scripts/tool.sh postgres) && PGJURY_PG_BIN=$$pg_bin go test -race ./... && \
+		PGJURY_PG_BIN=$$pg_bin go test -tags portable ./wire
+
+# WORK picks rows of the relay's table by a regular expression.
+bench: build
+	pg_bin=$$(scripts/tool.sh postgres) && pgbouncer=$$(scripts/tool.sh pgbouncer) && \
+		PGJURY_PG_BIN=$$pg_bin PATH=$$PWD/bin:$$pgbouncer:$$PATH \
+		go test -p 1 -timeout 1h -run '^$$' -bench 'Relay/$(WORK)|Question' ./internal/bench ./internal/nl

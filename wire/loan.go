@@ -272,12 +272,13 @@ func (in *inbox) Read(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.phase == lent && len(s.inbox) == 0 {
-		if s.protocol.pending() > 0 || s.down.rest > 0 {
+		switch {
+		case s.protocol.pending() > 0 || s.down.rest > 0:
 			s.changed.Wait()
-		} else if s.overflowed {
+		case s.overflowed:
 			s.overflowed = false
 			return 0, Errorf(codeLimitExceeded, "a row is larger than %d MB", maxBorrowed>>20)
-		} else {
+		default:
 			return 0, errAnswered
 		}
 	}

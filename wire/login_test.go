@@ -145,7 +145,7 @@ func TestSSLModeTowardsTheBackend(t *testing.T) {
 	certPEM, _ := os.ReadFile(rootCert)
 	keyPEM, _ := os.ReadFile(keyFile)
 	picky, err := pgtemp.Start(t.Context(), pgtemp.Options{CertPEM: certPEM, KeyPEM: keyPEM,
-		HBA:      "hostssl postgres all 127.0.0.0/8 trust\nhostnossl template1 all 127.0.0.0/8 trust\nlocal all all trust\n"})
+		HBA: "hostssl postgres all 127.0.0.0/8 trust\nhostnossl template1 all 127.0.0.0/8 trust\nlocal all all trust\n"})
 	check(t, err)
 	defer func() { check(t, picky.Stop()) }()
 	otherCert, _ := pgtest.NewCert(t)

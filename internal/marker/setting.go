@@ -2,6 +2,7 @@ package marker
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 )
 
@@ -41,11 +42,12 @@ func (l *lexer) token(word string) bool {
 // settingName reads nl.NAME, in whose parts Postgres ignores case even when they are quoted.
 func (l *lexer) settingName() (string, bool) {
 	name := l.identifier()
-	if bytes.EqualFold(name, []byte("nl")) && l.cut(".") {
+	switch {
+	case bytes.EqualFold(name, []byte("nl")) && l.cut("."):
 		name = l.identifier()
-	} else if len(name) > 3 && bytes.EqualFold(name[:3], []byte("nl.")) {
+	case len(name) > 3 && bytes.EqualFold(name[:3], []byte("nl.")):
 		name = name[3:]
-	} else {
+	default:
 		return "", false
 	}
 	return strings.ToLower(string(name)), len(name) > 0
@@ -74,9 +76,8 @@ func (l *lexer) assignment(s *Statement) bool {
 		s.Text = string(value)
 		return closed
 	}
-	start := *l
-	for _ = l.cut("-") || l.cut("+"); len(l.word()) > 0 || l.cut("."); {
-	}
-	s.Text = string(start[:len(start)-len(*l)])
+	s.Text = string(l.take(len(bareValue.Find(*l))))
 	return s.Text != ""
 }
+
+var bareValue = regexp.MustCompile(`^[-+]?[\w.]+`)

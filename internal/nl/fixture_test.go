@@ -174,14 +174,14 @@ func (s *session) expect(sql, want string) {
 }
 
 // fails checks the SQLSTATE, unless code is empty.
-func (s *session) fails(sql, code string) *pgconn.PgError {
+func (s *session) fails(sql, code string) pgconn.PgError {
 	s.t.Helper()
 	got, err := s.try(sql)
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || code != "" && failure.Code != code {
 		s.t.Fatalf("%s: got %q, %v; want error %s", sql, got, err, code)
 	}
-	return failure
+	return *failure
 }
 
 // background runs sql, and returns a function that waits for the outcome.

@@ -66,7 +66,7 @@ func TestWithoutARepairTheErrorIsIntact(t *testing.T) {
 	want := f.connect("nl.repair=off").fails(failing, "42703")
 	f.submit("delete from customers")
 	s := f.connect("nl.repair=eager")
-	if got := s.fails(failing, "42703"); *got != *want {
+	if got := s.fails(failing, "42703"); got != want {
 		t.Errorf("got %#v, want %#v", got, want)
 	}
 	calls := f.calls()
