@@ -20,7 +20,6 @@ import (
 var serverFlags = []string{
 	"--host", "127.0.0.1", "--no-webui", "--no-slots", "--ctx-size", "8192", "--reasoning", "off", "--cache-ram", "1024",
 	"--parallel", "1", // each slot has its own prefix cache, so K slots would read the schema K times
-	"--batch-size", "64", // a request can be cancelled only between batches
 }
 
 // server is one run of llama-server.
@@ -93,13 +92,14 @@ func freePort(ctx context.Context) (string, error) {
 
 var (
 	withheld = regexp.MustCompile(`^(LLAMA_|AIP_|PG|HF_|OPENAI_|(?i:\w+_proxy=))`)
-	hardware = regexp.MustCompile(`^LLAMA_ARG_(THREADS|N_GPU_LAYERS|DEVICE)=`)
+	hardware = regexp.MustCompile(`^LLAMA_ARG_(THREADS|N_GPU_LAYERS|DEVICE|BATCH)=`)
 )
 
 // serverEnv is our environment without our secrets, and without llama-server's
-// settings other than those about hardware.
+// settings other than those about hardware, which override our defaults.
 func serverEnv() []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return withheld.MatchString(v) && !hardware.MatchString(v) })
+	env = slices.Insert(env, 0, "LLAMA_ARG_BATCH=64") // a request can be cancelled only between batches
 	// llama-server counts the host's physical cores: too many under a CPU quota, too few on a small VM.
 	if n := runtime.GOMAXPROCS(0); n <= 4 || n < runtime.NumCPU() {
 		env = slices.Insert(env, 0, "LLAMA_ARG_THREADS="+strconv.Itoa(n))
