@@ -13,54 +13,63 @@ const (
 	tooCommon  = 20 // values that hold a word which tells nothing
 )
 
+// stored is an enum label or a sampled value of a column.
+type stored struct {
+	table        *table
+	column       *column
+	value, lower string
+}
+
+func (s stored) hint() string {
+	name := s.table.name + "." + s.column.name
+	if strings.HasSuffix(s.column.typ, "[]") {
+		return literal(s.value) + " = ANY(" + name + ")"
+	}
+	return name + " = " + literal(s.value)
+}
+
+func byLength(a, b stored) int { return len(a.value) - len(b.value) }
+
 // hints lists the values that the question names in full, longest first, then
 // those that it names in part, as "Zeppelin" does 'Led Zeppelin'.
 func hints(shown []excerpt, question string) string {
-	var lines []string
-	lengths, partial := map[string]int{}, map[string][]string{}
-	folded, names := strings.ToLower(question), properNames(question)
-	named := ""
+	var full, partial []stored
+	folded, names, holding := strings.ToLower(question), properNames(question), map[string][]stored{}
+	eachValue(shown, func(s stored) {
+		if mentions(folded, s.lower) && telling(question, s.value) {
+			full = append(full, s)
+		}
+		for _, name := range names {
+			if len(holding[name]) < tooCommon && mentions(s.lower, name) {
+				holding[name] = append(holding[name], s)
+			}
+		}
+	})
+	slices.SortStableFunc(full, func(a, b stored) int { return byLength(b, a) })
+	for _, name := range names {
+		found := holding[name]
+		if len(found) == tooCommon || slices.ContainsFunc(full, func(s stored) bool { return mentions(s.lower, name) }) {
+			continue
+		}
+		slices.SortStableFunc(found, byLength)
+		found = slices.DeleteFunc(found[:min(maxPartial, len(found))], func(s stored) bool { return slices.Contains(partial, s) })
+		partial = append(partial, found...)
+	}
+	all := slices.Concat(full, partial)
+	return join(all[:min(maxHints, len(all))], "\n", stored.hint)
+}
+
+func eachValue(shown []excerpt, visit func(stored)) {
 	for _, e := range shown {
 		for _, c := range e.shown {
 			if c.isJSON() {
-				continue
+				continue // its sample holds keys
 			}
 			for _, value := range slices.Concat(c.labels, e.values[c].values) {
-				lower := strings.ToLower(strings.TrimSpace(value))
-				if mentions(folded, lower) && telling(question, value) {
-					line := e.hint(c, value)
-					lines, lengths[line], named = append(lines, line), len(value), named+"\n"+lower
-				}
-				for _, name := range names {
-					if len(partial[name]) < tooCommon && mentions(lower, name) {
-						line := e.hint(c, value)
-						partial[name], lengths[line] = append(partial[name], line), len(value)
-					}
-				}
+				visit(stored{e.table, c, value, strings.ToLower(strings.TrimSpace(value))})
 			}
 		}
 	}
-	lines = best(lines, lengths)
-	for _, name := range names {
-		found := partial[name]
-		if len(found) == tooCommon || mentions(named, name) {
-			continue
-		}
-		slices.SortStableFunc(found, func(a, b string) int { return lengths[a] - lengths[b] })
-		for _, line := range found[:min(maxPartial, len(found))] {
-			if !slices.Contains(lines, line) {
-				lines = append(lines, line)
-			}
-		}
-	}
-	return strings.Join(lines[:min(maxHints, len(lines))], "\n")
-}
-
-func (e excerpt) hint(c *column, value string) string {
-	if strings.HasSuffix(c.typ, "[]") {
-		return literal(value) + " = ANY(" + e.name + "." + c.name + ")"
-	}
-	return e.name + "." + c.name + " = " + literal(value)
 }
 
 // telling rules out chance matches: "in" does not name the state 'IN', nor

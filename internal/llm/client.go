@@ -155,7 +155,7 @@ var controlToken = regexp.MustCompile(`<([|｜][\pL\d_▁]+[|｜]>|(?:start|end)
 
 func chatRequest(model string, req ensemble.Request, known quirk) openai.ChatCompletionRequest {
 	const reasoningRoom = 4096
-	chat := openai.ChatCompletionRequest{Model: model, MaxTokens: req.MaxTokens}
+	chat := openai.ChatCompletionRequest{Model: model}
 	for _, m := range req.Messages {
 		content := controlToken.ReplaceAllString(m.Content, "<\u200b$1")
 		chat.Messages = append(chat.Messages, openai.ChatCompletionMessage{Role: string(m.Role), Content: content})
@@ -166,11 +166,14 @@ func chatRequest(model string, req ensemble.Request, known quirk) openai.ChatCom
 	if known&noSeed == 0 {
 		chat.Seed = &req.Seed
 	}
-	if known&reasons != 0 && req.MaxTokens > 0 {
-		chat.MaxTokens += reasoningRoom
+	limit := req.MaxTokens
+	if known&reasons != 0 && limit > 0 {
+		limit += reasoningRoom
 	}
 	if known&noMaxTokens != 0 {
-		chat.MaxTokens, chat.MaxCompletionTokens = 0, chat.MaxTokens
+		chat.MaxCompletionTokens = limit
+	} else {
+		chat.MaxTokens = limit //nolint:staticcheck // deprecated by OpenAI, but the only limit that Ollama reads
 	}
 	return chat
 }

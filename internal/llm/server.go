@@ -1,8 +1,10 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -63,7 +65,8 @@ func startServer(ctx context.Context, program, model string) (*server, error) {
 	for !s.healthy(ctx, address) {
 		select {
 		case <-s.exited:
-			return nil, fmt.Errorf("llama-server could not start (%v): %s; check the model file, and that llama.cpp is recent", s.err, s.output.cause())
+			return nil, fmt.Errorf("llama-server could not start (%w): %s; check the model file, and that llama.cpp is recent",
+				cmp.Or(s.err, errors.New("exit status 0")), s.output.cause())
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
