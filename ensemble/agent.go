@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -33,23 +34,23 @@ type Agent struct {
 
 	seed     int
 	turns    int
-	rejected []string
+	mistakes []string
 	result   Result
 }
 
 const (
 	maxCorrections = 2
 	maxTurns       = 4
-	agentTokens    = 1024
-	agentWarmth    = 0.6
+	agentTokens    = 1024 // besides room to copy a failed query
+	temperature    = 0.6
 )
 
 // request asks for the agent's next turn. The first agent gives the model's
 // likeliest answer, and the others sample.
-func (a *Agent) request() Request {
-	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: agentTokens}
-	if a.seed > 1 || len(a.rejected) > 0 {
-		req.Temperature = agentWarmth
+func (a *Agent) request(task Task) Request {
+	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: agentTokens + len(task.FailedSQL)/2}
+	if a.seed > 1 || len(a.mistakes) > 0 {
+		req.Temperature = temperature
 	}
 	return req
 }
@@ -65,7 +66,7 @@ func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error
 	}
 	switch a.turns {
 	case maxTurns:
-		a.Outcome = Failed
+		a.fail()
 		return nil
 	case maxTurns - 1:
 		feedback = paragraphs(feedback, askToFinish)
@@ -80,6 +81,7 @@ func (a *Agent) play(ctx context.Context, db memo, m move) (feedback string, err
 		a.Outcome, a.SQL, a.Reason = Declined, "", m.text
 		return "", nil
 	case unreadable:
+		a.stumble("")
 		return askForSQL, nil
 	case submit, trial:
 	}
@@ -100,12 +102,21 @@ func (a *Agent) reject(m move, why *Rejection) (feedback string) {
 	if m.kind == submit || why.Write {
 		a.SQL, a.Reason = m.text, why.Reason
 	}
-	switch {
-	case why.Write: // feedback would coax it into some SELECT that nobody asked for
+	if why.Write { // feedback would coax it into some SELECT that nobody asked for
 		a.Outcome = Wrote
-	case slices.Contains(a.rejected, m.text), len(a.rejected) == maxCorrections:
-		a.Outcome = Failed
+		return ""
 	}
-	a.rejected = append(a.rejected, m.text)
+	a.stumble(m.text)
 	return paragraphs(line("Error", why.Reason), askToCorrect)
 }
+
+// stumble records SQL that failed, or "" for a reply without any, and gives up
+// on an agent that is getting nowhere.
+func (a *Agent) stumble(sql string) {
+	if slices.Contains(a.mistakes, sql) || len(a.mistakes) == maxCorrections {
+		a.fail()
+	}
+	a.mistakes = append(a.mistakes, sql)
+}
+
+func (a *Agent) fail() { a.Outcome, a.Reason = Failed, cmp.Or(a.Reason, "it submitted no query") }

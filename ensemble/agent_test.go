@@ -14,17 +14,18 @@ func TestAgentLoop(t *testing.T) {
 		calls   int
 		told    string // in the last request
 	}{
-		"submits at once":            {[]string{rows("a")}, Answered, "SELECT a", 1, "how many?"},
-		"corrects an error":          {[]string{rows("bad"), rows("a")}, Answered, "SELECT a", 2, "no column bad"},
-		"reads a trial's result":     {[]string{try("SELECT xy"), rows("a")}, Answered, "SELECT a", 2, "rows xy"},
-		"reads a trial's error":      {[]string{try("SELECT bad"), rows("a")}, Answered, "SELECT a", 2, "no column bad"},
-		"is asked again for SQL":     {[]string{"There are 42.", rows("a")}, Answered, "SELECT a", 2, askForSQL},
-		"submits on its last turn":   {[]string{try("SELECT x"), try("SELECT y"), try("SELECT a"), rows("a")}, Answered, "SELECT a", maxTurns, askToFinish},
-		"only explores":              {[]string{try("SELECT x")}, Failed, "", maxTurns, askToFinish},
-		"only talks":                 {[]string{"There are 42."}, Failed, "", maxTurns, askForSQL},
-		"repeats its failing query":  {[]string{rows("bad")}, Failed, "SELECT bad", 2, "no column bad"},
-		"is not coaxed from a write": {[]string{fenced("DELETE FROM t"), rows("a")}, Wrote, "DELETE FROM t", 1, "how many?"},
-		"declines":                   {[]string{"UNANSWERABLE: no prices"}, Declined, "", 1, "how many?"},
+		"submits at once":             {[]string{rows("a")}, Answered, "SELECT a", 1, "how many?"},
+		"corrects an error":           {[]string{rows("bad"), rows("a")}, Answered, "SELECT a", 2, "no column bad"},
+		"reads a trial's result":      {[]string{try("SELECT xy"), rows("a")}, Answered, "SELECT a", 2, "rows xy"},
+		"reads a trial's error":       {[]string{try("SELECT bad"), rows("a")}, Answered, "SELECT a", 2, "no column bad"},
+		"is asked again for SQL":      {[]string{"There are 42.", rows("a")}, Answered, "SELECT a", 2, askForSQL},
+		"submits on its last turn":    {[]string{try("SELECT x"), try("SELECT y"), try("SELECT a"), rows("a")}, Answered, "SELECT a", maxTurns, askToFinish},
+		"only explores":               {[]string{try("SELECT x")}, Failed, "", maxTurns, askToFinish},
+		"only talks":                  {[]string{"There are 42."}, Failed, "", 2, askForSQL},
+		"gives up at its third error": {[]string{rows("bad1"), rows("bad2"), rows("bad3"), rows("a")}, Failed, "SELECT bad3", 3, "no column bad2"},
+		"repeats its failing query":   {[]string{rows("bad")}, Failed, "SELECT bad", 2, "no column bad"},
+		"is not coaxed from a write":  {[]string{fenced("DELETE FROM t"), rows("a")}, Wrote, "DELETE FROM t", 1, "how many?"},
+		"declines":                    {[]string{"UNANSWERABLE: no prices"}, Declined, "", 1, "how many?"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &script{agents: [][]string{c.replies}}

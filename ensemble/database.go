@@ -9,8 +9,8 @@ import (
 // model may learn of the outcome.
 type Database interface {
 	// Try runs sql. It returns a *Rejection if the SQL failed or was refused;
-	// any other error ends the run. Decide calls it on its own goroutine, once
-	// for each distinct text.
+	// any other error ends the run. It is called on the goroutine that called
+	// Decide, once for each distinct text.
 	Try(ctx context.Context, sql string) (Result, error)
 }
 

@@ -34,7 +34,7 @@ type Jury struct {
 	Plain bool
 
 	// Progress, if set, gets a line when an agent finishes or judging starts.
-	// Decide calls it on its own goroutine.
+	// It is called on the goroutine that called Decide.
 	Progress func(string)
 }
 
@@ -82,9 +82,7 @@ func (j Jury) start(db Database, task Task) *run {
 	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, began: time.Now()}
 	for i := range j.K {
 		skill := j.Skills[i%len(j.Skills)]
-		r.agents = append(r.agents, Agent{
-			Skill: skill.Name, Chat: task.agentChat(skill.Text), Reason: "it submitted no query", seed: i + 1,
-		})
+		r.agents = append(r.agents, Agent{Skill: skill.Name, Chat: task.agentChat(skill.Text), seed: i + 1})
 	}
 	return r
 }
@@ -104,7 +102,7 @@ func (r *run) deliberate(ctx context.Context) error {
 	defer stop()
 	turns := make(chan turn, r.K)
 	ask := func(a *Agent) {
-		req := a.request()
+		req := a.request(r.task)
 		calls.Go(func() {
 			reply, err := r.Model.Complete(thinking, req)
 			turns <- turn{a, reply, err}
@@ -197,7 +195,7 @@ func (r *run) interrupted(ctx context.Context, groups []*group) (*group, error) 
 func (r *run) verdict(groups []*group, winner *group) *Verdict {
 	for i := range r.agents {
 		if a := &r.agents[i]; a.Outcome == "" {
-			a.Outcome, a.Reason, a.Time = Stopped, "", time.Since(r.began)
+			a.Outcome, a.Time = Stopped, time.Since(r.began)
 		}
 	}
 	for i, g := range groups {

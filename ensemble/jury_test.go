@@ -60,6 +60,7 @@ func TestNoAnswer(t *testing.T) {
 		"nothing runs":     {[]string{bad, bad}, NothingRan, "runs", []Candidate{{"SELECT bad", 0, "no column bad"}}},
 		"most decline":     {[]string{refusal, refusal, bad, "Hm."}, Unanswerable, "no prices", nil},
 		"a tie stays tied": {[]string{a, a, b, b}, NoClearWinner, "agree", []Candidate{{"SELECT a", 2, ""}, {"SELECT b", 2, ""}}},
+		"as many decline":  {[]string{a, refusal}, NoClearWinner, "agree", []Candidate{{"SELECT a", 1, ""}}},
 		"writes lead":      {[]string{a, write}, AsksForWrite, "change data", []Candidate{{"DELETE FROM t", 1, "it writes"}, {"SELECT a", 1, ""}}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,5 +154,14 @@ func TestSkillsStartOverWithOtherSeeds(t *testing.T) {
 	v, err := jury.Decide(t.Context(), &fakeDB{}, question)
 	if third := v.Agents[2]; err != nil || third.Skill != "x" || third.SQL != "SELECT b" {
 		t.Errorf("got %+v, %v", third, err)
+	}
+}
+
+func BenchmarkDecide(bench *testing.B) {
+	task := Task{Schema: strings.Repeat(exampleSchema, 60), Question: "how many?"} // about 3,000 tokens
+	for bench.Loop() {
+		if _, err := (Jury{Model: each(a, a, a, a, a, a, a, a)}).Decide(bench.Context(), &fakeDB{}, task); err != nil {
+			bench.Fatal(err)
+		}
 	}
 }

@@ -47,12 +47,12 @@ const maxCandidates = 3
 // noAnswer explains why none of the groups won.
 func noAnswer(groups []*group, agents []Agent) *NoAnswer {
 	e := &NoAnswer{Candidates: candidates(groups, agents)}
-	switch {
+	switch lead, rival := margin(groups); {
 	case len(groups) == 0:
 		e.Kind, e.Reason = NothingRan, "no agent wrote a query that runs"
 	case groups[0].speaker().Outcome == Wrote:
 		e.Kind, e.Reason = AsksForWrite, "the request would change data, so its SQL was not run"
-	case groups[0].speaker().Outcome == Declined:
+	case groups[0].speaker().Outcome == Declined && lead > rival:
 		e.Kind, e.Reason = Unanswerable, "the database cannot answer this question"
 		if why := groups[0].speaker().Reason; why != "" {
 			e.Reason += fmt.Sprintf(": %.200s", why)
