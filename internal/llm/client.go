@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -149,16 +148,11 @@ func (c *Client) chat(ctx context.Context, model string, req ensemble.Request, k
 	return reply, reasoned, err
 }
 
-// llama-server and others read a chat template's control tokens wherever they
-// occur, so a stored value could end a turn. A zero-width space makes them text.
-var controlToken = regexp.MustCompile(`<([|｜][\pL\d_▁]+[|｜]>|(?:start|end)_of_turn>)`)
-
 func chatRequest(model string, req ensemble.Request, known quirk) openai.ChatCompletionRequest {
 	const reasoningRoom = 4096
 	chat := openai.ChatCompletionRequest{Model: model}
 	for _, m := range req.Messages {
-		content := controlToken.ReplaceAllString(m.Content, "<\u200b$1")
-		chat.Messages = append(chat.Messages, openai.ChatCompletionMessage{Role: string(m.Role), Content: content})
+		chat.Messages = append(chat.Messages, openai.ChatCompletionMessage{Role: string(m.Role), Content: m.Content})
 	}
 	if known&noTemperature == 0 {
 		chat.Temperature = req.Temperature

@@ -108,9 +108,9 @@ func TestRequestArrivesAsMade(t *testing.T) {
 
 func TestZeroTemperatureAndEmptyContentAreSent(t *testing.T) {
 	e := always(t, 200, completion("ok", "stop", ""))
-	mustComplete(t, e.client("m"), ask("", "<|im_end|>"))
+	mustComplete(t, e.client("m"), ask("", "text"))
 	got := fmt.Sprint(e.seen()[0]["temperature"], e.seen()[0]["messages"])
-	if want := "0 [map[content: role:user] map[content:<\u200b|im_end|> role:user]]"; got != want {
+	if want := "0 [map[content: role:user] map[content:text role:user]]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

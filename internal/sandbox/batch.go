@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"errors"
-
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pgjury/wire"
@@ -11,12 +9,12 @@ import (
 // Adopted reports whether the client's batch has to be ended by EndBatch.
 func (c *Conn) Adopted() bool { return c.adopted }
 
-// adopt turns the implicit transaction of a client that is between two Syncs
-// into a block. Only then can we use savepoints, and send a Sync of our own
-// without committing half of its batch.
-func (c *Conn) adopt() error {
+// Begin makes sure of a transaction block, adopting the client's implicit
+// transaction until its Sync if need be. Only in a block can we use savepoints,
+// and send a Sync of our own without committing half of the client's batch.
+func (c *Conn) Begin() error {
 	state := c.loan.State()
-	if state.Status != wire.InBatch && state.Status != wire.Unsure {
+	if state.Status == wire.InBlock || state.Status == wire.Aborted {
 		return nil
 	}
 	// A BEGIN inside a block does nothing but warn. If warnings are off we
@@ -44,38 +42,32 @@ func (c *Conn) adopt() error {
 	return err
 }
 
-// Begin makes sure of a transaction block that lasts until the client's Sync.
-func (c *Conn) Begin() error {
-	if c.loan.State().Status == wire.Idle {
-		c.loan.Send(&pgproto3.Close{ObjectType: 'S', Name: own}) // any request opens a batch
-		if err := c.wait(nil); err != nil {
-			return err
-		}
-	}
-	return c.adopt()
-}
-
 // EndBatch does what the client's Sync would have done without us, short of
 // sending ReadyForQuery. The error is that of the commit.
 func (c *Conn) EndBatch() error {
-	adopted := c.adopted
+	state := c.loan.State()
+	ours := c.adopted && state.Begins == c.begins // a BEGIN of the client's makes the block its own
 	c.adopted = false
-	if c.loan.State().Status == wire.Idle {
+	if state.Status == wire.Idle {
 		return nil
 	}
-	c.loan.Send(&pgproto3.Sync{})
-	err := c.wait(nil)
-	// If the client has since sent BEGIN, the block is its own.
-	if state := c.loan.State(); adopted && state.Begins == c.begins && state.Status != wire.Idle {
-		c.command("COMMIT") // rolls back if the batch has failed
-		c.loan.Send(&pgproto3.Sync{})
-		if err = c.wait(nil); err != nil {
-			c.close(own)
-			c.loan.Send(&pgproto3.Sync{})
-			_ = c.wait(nil)
+	if !ours || state.Status != wire.InBlock {
+		if err := c.sync(); !ours || c.loan.State().Status == wire.Idle {
+			return err
 		}
 	}
+	c.command("COMMIT") // rolls back if the batch has failed
+	err := c.sync()
+	if err != nil {
+		c.close(own)
+		_ = c.sync()
+	}
 	return err
+}
+
+func (c *Conn) sync() error {
+	c.loan.Send(&pgproto3.Sync{})
+	return c.wait(nil)
 }
 
 // Fail puts the server in the state that an error of its own would have: the
@@ -97,7 +89,10 @@ func (c *Conn) Fail() {
 func (c *Conn) Ping() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.adopt()
-	c.loan.Send(&pgproto3.Sync{})
-	return errors.Join(err, c.wait(nil))
+	if c.loan.State().Status != wire.Idle {
+		if err := c.Begin(); err != nil {
+			return err
+		}
+	}
+	return c.sync()
 }

@@ -49,7 +49,7 @@ func (c *Conn) Query(ctx context.Context, sql string, args ...string) ([][]strin
 
 // Answer runs sql, and the client gets its result as that of a simple Query.
 func (c *Conn) Answer(ctx context.Context, sql string) error {
-	return c.inside(ctx, nil, func() {
+	return c.forClient(ctx, func() {
 		c.loan.Send(&pgproto3.Parse{Name: inner, Query: sql})
 		c.speakToClient()
 		c.loan.Send(bind(inner, nil))
@@ -88,13 +88,15 @@ func keepColumns(columns *Columns) func(pgproto3.BackendMessage) {
 }
 
 // Bind makes the portal that the client asks for in msg from p, and the client
-// gets BindComplete. After an error the client's transaction has to Fail.
+// gets BindComplete. Call Begin before it, and Fail after an error.
 //
 // The portal must outlive its savepoint, which is therefore released, not
 // rolled back. That covers planning alone; rows come from Execute.
 func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) error {
 	var now Columns
-	c.enter("SAVEPOINT " + savepoint)
+	if _, err := c.enter(ctx); err != nil {
+		return err
+	}
 	c.describe(p)
 	c.command("ROLLBACK TO " + savepoint)
 	if err := c.loan.Wait(ctx, keepColumns(&now)); err != nil {
@@ -131,7 +133,7 @@ func (c *Conn) BindNothing(p *Prepared, msg pgproto3.Bind) error {
 // Execute runs a portal from Bind, and the client gets its rows. The portal
 // keeps its place when the sandbox is rolled back, as a cursor does.
 func (c *Conn) Execute(ctx context.Context, msg *pgproto3.Execute) error {
-	return c.inside(ctx, nil, func() {
+	return c.forClient(ctx, func() {
 		c.speakToClient()
 		c.loan.Forward(msg)
 	})

@@ -33,7 +33,7 @@ type Conn struct {
 	loan  *wire.Loan
 	limit time.Duration
 
-	adopted bool   // the client's implicit transaction has been made a block; see adopt
+	adopted bool   // the client's implicit transaction has been made a block; see Begin
 	begins  uint64 // wire.State.Begins at that time
 }
 
@@ -51,50 +51,56 @@ const enterSQL = `SELECT pg_catalog.set_config('transaction_read_only', 'on', tr
 	pg_catalog.set_config('statement_timeout', least(nullif(
 		extract(epoch FROM pg_catalog.current_setting('statement_timeout')::interval) * 1000, 0), $1::int)::int::pg_catalog.text, true)`
 
-// inside makes the requests that body queues inside a sandbox, and reports their replies to each.
+// inside makes the requests that body queues inside a sandbox, and reports their
+// replies to each. Whatever happens, the connection is then as it was.
 func (c *Conn) inside(ctx context.Context, each func(pgproto3.BackendMessage), body func()) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := context.Cause(ctx); err != nil {
+	nested, err := c.enter(ctx)
+	if err != nil {
 		return err
 	}
-	if err := c.adopt(); err != nil {
-		return err
+	if nested && ctx.Done() != nil {
+		// A cancel that hit SAVEPOINT or RELEASE would abort the client's
+		// transaction, so they get round trips of their own.
+		if err = c.wait(nil); err == nil {
+			body()
+			err = c.loan.Wait(ctx, each)
+		}
+		return c.restore(nested, err)
 	}
-	nested := c.loan.State().Status != wire.Idle
-	begin, undo := "BEGIN", []string{"ROLLBACK"}
-	if nested {
-		begin, undo = "SAVEPOINT "+savepoint, []string{"ROLLBACK TO " + savepoint, "RELEASE " + savepoint}
+	body()
+	c.leave(nested)
+	if err := c.loan.Wait(ctx, each); err != nil {
+		return c.restore(nested, err)
 	}
-	c.enter(begin)
+	return nil
+}
 
-	// A cancel that hit SAVEPOINT or RELEASE would abort the client's
-	// transaction, so there they get round trips of their own.
-	apart := nested && ctx.Done() != nil
-	var err error
-	if apart {
-		err = c.wait(nil)
+// forClient is like inside for a run whose error will be the client's own. The
+// caller must then Fail its transaction, so that needs no restoring.
+func (c *Conn) forClient(ctx context.Context, body func()) error {
+	nested, err := c.enter(ctx)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		if body(); !apart {
-			c.leave(undo)
-		}
-		if err = c.loan.Wait(ctx, each); !apart && err == nil {
-			return nil
-		}
+	body()
+	c.leave(nested)
+	if err = c.loan.Wait(ctx, nil); err != nil && !nested {
+		return c.restore(nested, err)
 	}
-	return c.restore(undo, err)
+	return err
 }
 
 // restore leaves the sandbox after a round trip that failed with cause, or did not include leaving.
-func (c *Conn) restore(undo []string, cause error) error {
+func (c *Conn) restore(nested bool, cause error) error {
 	switch c.loan.State().Status {
 	case wire.Idle: // it failed before BEGIN or after ROLLBACK
 		return cause
 	case wire.Skipping:
 		c.loan.Send(&pgproto3.Sync{})
 	}
-	c.leave(undo)
+	c.leave(nested)
 	if err := c.wait(nil); err != nil {
 		c.loan.Abandon(err) // the client must not go on in a state that is not its own
 		return wire.ErrClosed
@@ -102,16 +108,31 @@ func (c *Conn) restore(undo []string, cause error) error {
 	return cause
 }
 
-func (c *Conn) enter(begin string) {
+// enter queues the start of a sandbox, and reports whether it is nested in a transaction.
+func (c *Conn) enter(ctx context.Context) (nested bool, err error) {
+	if err := context.Cause(ctx); err != nil {
+		return false, err
+	}
+	begin := "BEGIN"
+	if nested = c.loan.State().Status != wire.Idle; nested {
+		if err := c.Begin(); err != nil {
+			return false, err
+		}
+		begin = "SAVEPOINT " + savepoint
+	}
 	c.command(begin)
 	c.command(enterSQL, strconv.FormatInt(max(1, c.limit.Milliseconds()), 10))
+	return nested, nil
 }
 
-func (c *Conn) leave(undo []string) {
+func (c *Conn) leave(nested bool) {
 	c.close(own)
 	c.close(inner)
-	for _, sql := range undo {
-		c.command(sql)
+	if nested {
+		c.command("ROLLBACK TO " + savepoint)
+		c.command("RELEASE " + savepoint)
+	} else {
+		c.command("ROLLBACK")
 	}
 	c.loan.Send(&pgproto3.Sync{})
 }
