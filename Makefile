@@ -1,4 +1,4 @@
-.PHONY: bench build demo lint test
+.PHONY: bench build compat demo lint test
 
 # The packages that need no cgo, and so can be compiled for another system.
 PORTABLE = go list -f '{{if .GoFiles}}{{.ImportPath}} {{.Deps}}{{end}}' ./... | awk '!/pg_query_go/ {print $$1}'
@@ -13,13 +13,17 @@ demo: build
 	@scripts/demo.sh bin/pgjury
 
 lint:
-	go vet ./...
-	go tool -modfile=tools/go.mod golangci-lint run ./...
+	go vet -tags compat ./...
+	go tool -modfile=tools/go.mod golangci-lint run --build-tags compat ./...
 	GOOS=darwin go build $$($(PORTABLE))
 
 test: lint
 	pg_bin=$$(scripts/tool.sh postgres) && PGJURY_PG_BIN=$$pg_bin go test -race ./... && \
 		PGJURY_PG_BIN=$$pg_bin go test -tags portable ./wire
+
+# Real drivers and tools against the binary: see docs/clients.md.
+compat: build
+	scripts/compat.sh bin/pgjury
 
 # WORK picks rows of the relay's table by a regular expression.
 bench: build

@@ -1,0 +1,109 @@
+"""The scenario with psycopg 2."""
+
+import io
+import select
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg2
+from psycopg2.extras import execute_batch
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, URL, Lines, person, play
+
+conn, other = psycopg2.connect(URL), psycopg2.connect(URL)
+conn.autocommit = other.autocommit = True
+cur = conn.cursor()
+
+
+def row(sql: str, *values: object) -> Any:
+    cur.execute(sql, values or None)
+    return cur.fetchone()
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    """Run in the driver's default mode, in which it sends BEGIN itself."""
+    conn.autocommit = False
+    try:
+        yield
+    finally:
+        conn.rollback()
+        conn.autocommit = True
+
+
+def fails(sql: str) -> Lines:
+    try:
+        cur.execute(sql)
+    except psycopg2.Error as error:
+        yield error.pgcode
+    yield from row("select 1")
+
+
+def rollback() -> Lines:
+    with transaction():
+        cur.execute("insert into undone values (1)")
+        yield from row("select count(*) from undone")
+    yield from row("select count(*) from undone")
+
+
+def copy() -> Lines:
+    out = io.StringIO()
+    cur.copy_from(io.StringIO("a\nb\nc\n"), "copied")
+    cur.copy_to(out, "copied")
+    return out.getvalue().split()
+
+
+def notify() -> Lines:
+    cur.execute("listen news")
+    other.cursor().execute("notify news, 'hello'")
+    while not conn.notifies and select.select([conn], [], [], PATIENCE)[0]:
+        conn.poll()
+    return [news.payload for news in conn.notifies] or ["no notification"]
+
+
+def cancel() -> Lines:
+    with ThreadPoolExecutor() as pool:
+        sleeper = pool.submit(list, fails("select pg_sleep(60)"))
+        other.cursor().execute("call await_sleeper()")
+        conn.cancel()
+        return sleeper.result()
+
+
+def batch() -> Lines:
+    execute_batch(cur, "insert into batched values (%s)", [(1,), (2,), (3,)])
+    yield from row("select sum(n) from batched")
+
+
+def setting() -> Lines:
+    cur.execute("set nl.k = 3")
+    yield from row("show nl.k")
+
+
+def repeat(sql: str) -> Lines:
+    yield from (person(row(sql)) for _ in range(RUNS))
+    with transaction():
+        yield from (person(row(sql)) for _ in range(RUNS))
+
+
+def cursor() -> Lines:
+    with transaction(), conn.cursor("c") as numbers:
+        numbers.itersize = 2
+        numbers.execute(row(ASK_FOR_SQL)[0])
+        yield from (n for (n,) in numbers)
+
+
+play({
+    "parameter": lambda: row("select %s::int + 1", 41),
+    "error": lambda: fails("select missing"),
+    "rollback": rollback,
+    "copy": copy,
+    "notify": notify,
+    "cancel": cancel,
+    "batch": batch,
+    "setting": setting,
+    "prepared": lambda: repeat(SELECT_PEOPLE),
+    "question": lambda: repeat(ASK_PEOPLE),
+    "cursor": cursor,
+    "unanswerable": lambda: fails(ASK_IN_VAIN),
+})

@@ -1,0 +1,105 @@
+//go:build compat
+
+package compat
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
+	config := must(pgx.ParseConfig(j.url))
+	if j.unnamed {
+		config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	}
+	connect := func() *pgx.Conn {
+		conn := must(pgx.ConnectConfig(ctx, config))
+		t.Cleanup(func() { conn.Close(context.Background()) })
+		return conn
+	}
+	conn, other := connect(), connect()
+	exec := func(sql string) { must(conn.Exec(ctx, sql)) }
+	text := func(row pgx.Row) string {
+		var value any
+		check(row.Scan(&value))
+		return fmt.Sprint(value)
+	}
+	one := func(sql string, args ...any) string { return text(conn.QueryRow(ctx, sql, args...)) }
+	fails := func(sql string) []string {
+		return []string{sqlState(conn.QueryRow(ctx, sql).Scan(nil)), one("select 1")}
+	}
+	repeat := func(sql string) []string {
+		run := func() string { return scanPerson(conn.QueryRow(ctx, sql)) }
+		outside := times(runs, run)
+		exec("begin")
+		defer exec("commit")
+		return append(outside, times(runs, run)...)
+	}
+	return steps{
+		"parameter": func() []string { return []string{one("select $1::int + 1", 41)} },
+		"error":     func() []string { return fails("select missing") },
+		"rollback": func() []string {
+			tx := must(conn.Begin(ctx))
+			exec("insert into undone values (1)")
+			before := one("select count(*) from undone")
+			check(tx.Rollback(ctx))
+			return []string{before, one("select count(*) from undone")}
+		},
+		"copy": func() []string {
+			tx := must(conn.Begin(ctx)) // behind a pooler, CopyFrom's Parse and COPY need one server connection
+			must(tx.CopyFrom(ctx, pgx.Identifier{"copied"}, []string{"word"}, pgx.CopyFromRows([][]any{{"a"}, {"b"}, {"c"}})))
+			check(tx.Commit(ctx))
+			var out strings.Builder
+			must(conn.PgConn().CopyTo(ctx, &out, "copy copied to stdout"))
+			return strings.Fields(out.String())
+		},
+		"notify": func() []string {
+			exec("listen news")
+			must(other.Exec(ctx, "notify news, 'hello'"))
+			wait, cancel := context.WithTimeout(ctx, j.patience)
+			defer cancel()
+			return []string{must(conn.WaitForNotification(wait)).Payload}
+		},
+		"cancel": func() []string {
+			sent := make(chan error)
+			go func() {
+				sent <- attempt(func() {
+					must(other.Exec(ctx, "call await_sleeper()"))
+					check(conn.PgConn().CancelRequest(ctx))
+				})
+			}()
+			_, err := conn.Exec(ctx, "select pg_sleep(60)")
+			check(<-sent)
+			return []string{sqlState(err), one("select 1")}
+		},
+		"batch": func() []string {
+			var batch pgx.Batch
+			for n := range 3 {
+				batch.Queue("insert into batched values ($1)", n+1)
+			}
+			check(conn.SendBatch(ctx, &batch).Close())
+			return []string{one("select sum(n) from batched")}
+		},
+		"setting":  func() []string { exec("set nl.k = 3"); return []string{one("show nl.k")} },
+		"prepared": func() []string { return repeat(selectPeople) },
+		"question": func() []string { return repeat(askPeople) },
+		"cursor": func() (lines []string) {
+			exec("begin; declare c cursor for " + one(askForSQL))
+			defer exec("commit")
+			for range 3 {
+				lines = append(lines, must(pgx.CollectRows(must(conn.Query(ctx, "fetch 2 from c")), pgx.RowTo[string]))...)
+			}
+			return lines
+		},
+		"pipeline": func() []string {
+			results := conn.SendBatch(ctx, &pgx.Batch{QueuedQueries: []*pgx.QueuedQuery{{SQL: "select 1"}, {SQL: askPeople}, {SQL: "select 2"}}})
+			defer func() { check(results.Close()) }()
+			return []string{text(results.QueryRow()), scanPerson(results.QueryRow()), text(results.QueryRow())}
+		},
+		"unanswerable": func() []string { return fails(askInVain) },
+	}
+}
