@@ -25,7 +25,7 @@ drivers() (
 	[[ -e $dir/.complete ]] || { mkdir -p "$tools" && lock "$dir.lock"; } || exit
 	if [[ ! -e $dir/.complete ]]; then
 		say "installing the $1 drivers"
-		rm -rf "$dir" && mkdir -p "$dir" && cd "$dir" && "install_$1" >&2 && touch .complete ||
+		{ rm -rf "$dir" && mkdir -p "$dir" && cd "$dir" && "install_$1" >&2 && touch .complete; } ||
 			die "cannot install the $1 drivers: install $1 and its package manager, or micromamba"
 	fi
 	echo "$dir"
@@ -51,12 +51,14 @@ install_java() {
 		-Dmaven.repo.local="$tools/maven-repository"
 }
 
+set -o allexport
 COMPAT_POSTGRES_15=$(scripts/tool.sh postgres 15)
 COMPAT_POSTGRES_18=$(scripts/tool.sh postgres 18)
 COMPAT_PGBOUNCER=$(scripts/tool.sh pgbouncer)
 COMPAT_PYTHON=$(drivers python "$(<"$clients/requirements.txt")")
 COMPAT_NODE=$(drivers node "$(<"$clients/package.json")")
 COMPAT_JAVA=$(drivers java "$jdbc")
-export "${!COMPAT_@}" COMPAT_PGJURY=$pgjury PATH=$COMPAT_NODE/runtime/bin:$COMPAT_JAVA/runtime/bin:$PATH
+COMPAT_PGJURY=$pgjury
+PATH=$COMPAT_NODE/runtime/bin:$COMPAT_JAVA/runtime/bin:$PATH
 
 exec go test -tags compat -count=1 -timeout=30m -v "$@" ./internal/compat

@@ -39,7 +39,7 @@ func pgprotoSteps(ctx context.Context, t *testing.T, j job) steps {
 			run = messages{&proto.Bind{PreparedStatement: name}, &proto.Execute{}}
 		}
 		once := func() string { return strings.Join(c.batch(run), ",") }
-		return slices.Concat(times(runs, once), c.query("begin"), times(runs, once), c.query("commit"))
+		return slices.Concat(eachRun(once), c.query("begin"), eachRun(once), c.query("commit"))
 	}
 	return steps{
 		"parameter": func() []string { return c.batch(statement("select $1::int + 1", []byte("41"))) },

@@ -34,10 +34,10 @@ func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
 	}
 	repeat := func(sql string) []string {
 		run := func() string { return scanPerson(conn.QueryRow(ctx, sql)) }
-		outside := times(runs, run)
+		outside := eachRun(run)
 		exec("begin")
 		defer exec("commit")
-		return append(outside, times(runs, run)...)
+		return append(outside, eachRun(run)...)
 	}
 	return steps{
 		"parameter": func() []string { return []string{one("select $1::int + 1", 41)} },

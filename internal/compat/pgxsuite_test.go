@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -45,8 +46,11 @@ host all all 127.0.0.1/32 scram-sha-256
 // An outcome is a test's last action (pass, fail or skip) and what it printed.
 type outcome struct{ action, output string }
 
-// outcomes are keyed by package and test, as in "pgconn TestConnect/TCP".
+// outcomes are keyed by package and test, as in "pgx/pgconn TestConnect/TCP".
 type outcomes map[string]outcome
+
+// tempDirNumber matches the random part of t.TempDir, which some tests have in their names.
+var tempDirNumber = regexp.MustCompile(`\d+/001/`)
 
 func TestPgxOwnSuite(t *testing.T) {
 	t.Parallel()
@@ -76,15 +80,14 @@ func TestPgxOwnSuite(t *testing.T) {
 		switch want, got := direct[name], proxied[name]; {
 		case got.action != want.action:
 			t.Errorf("%s: %q directly, %q through the proxy\n%s%s", name, want.action, got.action, want.output, got.output)
-		case got.action != "pass":
-			t.Logf("%s both ways: %s", got.action, name)
+		case got.action == "skip":
+			t.Logf("%s skips itself both ways", name)
+		case got.action != "pass": // equal, but it says nothing of the proxy
+			t.Errorf("%s does not pass directly either\n%s", name, want.output)
 		}
 		tally[proxied[name].action]++
 	}
 	t.Logf("through the proxy: %d pass, %d skip, %d fail", tally["pass"], tally["skip"], tally["fail"])
-	if tally["pass"] == 0 || tally["fail"]*100 > tally["pass"] {
-		t.Error("too few tests pass for equal outcomes to mean anything")
-	}
 }
 
 func pgxServer(t *testing.T, dir string) *postgres {
@@ -129,7 +132,7 @@ func pgxTests(t *testing.T, dir string, env []string) outcomes {
 		if event.Test == "" {
 			continue
 		}
-		name := "pgx" + strings.TrimPrefix(event.Package, pgxModule) + " " + event.Test
+		name := "pgx" + strings.TrimPrefix(event.Package, pgxModule) + " " + tempDirNumber.ReplaceAllString(event.Test, "/")
 		result := results[name]
 		if event.Action == "output" {
 			result.output += event.Output

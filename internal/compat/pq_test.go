@@ -124,8 +124,8 @@ func (c pqClient) repeat(query string) []string {
 		outside = func() *sql.Row { return statement.QueryRowContext(c.ctx) }
 		inside = func(tx *sql.Tx) *sql.Row { return tx.Stmt(statement).QueryRow() }
 	}
-	lines := times(runs, func() string { return scanPerson(outside()) })
+	lines := eachRun(func() string { return scanPerson(outside()) })
 	tx := must(c.db.BeginTx(c.ctx, nil))
 	defer func() { check(tx.Commit()) }()
-	return append(lines, times(runs, func() string { return scanPerson(inside(tx)) })...)
+	return append(lines, eachRun(func() string { return scanPerson(inside(tx)) })...)
 }

@@ -149,8 +149,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func times(n int, line func() string) (lines []string) {
-	for range n {
+func eachRun(line func() string) (lines []string) {
+	for range runs {
 		lines = append(lines, line())
 	}
 	return lines

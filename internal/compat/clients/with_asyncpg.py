@@ -2,12 +2,13 @@
 
 import asyncio
 import io
+from typing import Any
 
 import asyncpg
 from scenario import ASK_IN_VAIN, ASK_NUMBERS, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play
 
 run = asyncio.new_event_loop().run_until_complete
-options: dict[str, int] = {"statement_cache_size": 0} if UNNAMED else {}
+options: dict[str, Any] = {"statement_cache_size": 0} if UNNAMED else {}
 conn, other = run(asyncpg.connect(URL, **options)), run(asyncpg.connect(URL))
 
 
@@ -17,7 +18,7 @@ async def parameter() -> Lines:
 
 async def fails(sql: str) -> Lines:
     try:
-        return await conn.fetch(sql)
+        return list(await conn.fetch(sql))
     except asyncpg.PostgresError as error:
         return [error.sqlstate, await conn.fetchval("select 1")]
 
