@@ -60,7 +60,7 @@ func (srv *Server) sendCancel(key string) {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
 	err := srv.Backend.connect(ctx, func(backend *link) error {
-		defer func() { _ = backend.conn.Close() }()
+		defer backend.close()
 		if _, err := backend.Write(startupPacket(cancelRequestCode, []byte(key))); err != nil {
 			return err
 		}

@@ -58,9 +58,18 @@ func (l *link) detach(loop *loop) (*socket, error) {
 		return nil, err
 	}
 	if l.tls != nil {
-		l.carrier.bytes = (*records)(sock)
+		l.carrier.bytes, l.tls = (*records)(sock), nil
 	}
 	return sock, nil
+}
+
+// close ends TLS in good order, without which libpq takes a cancel request for
+// failed. It leaves a detached socket alone.
+func (l *link) close() {
+	if l.tls != nil {
+		_ = l.tls.CloseWrite()
+	}
+	_ = l.conn.Close()
 }
 
 // isLoopback reports whether addr is a TCP address on the loopback interface.

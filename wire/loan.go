@@ -50,7 +50,8 @@ var ErrClosed = errors.New("the connection is closed")
 // lend starts the handler if the server has answered everything. It reports
 // whether the claimed request must be relayed after all.
 func (s *session) lend() (declined bool) {
-	if s.protocol.copy == copyNone && (s.protocol.pending() > 0 || s.cancels > 0) {
+	// Waiting for the client too keeps one that never reads from piling up the handler's answers.
+	if s.protocol.copy == copyNone && (s.protocol.pending() > 0 || s.cancels > 0 || !s.client.flushed()) {
 		return false
 	}
 	failed := s.failure
@@ -105,7 +106,7 @@ func (s *session) endLoan(then func()) {
 // survivePanic ends only this connection, whose state is now unknown.
 func (s *session) survivePanic() {
 	if cause := recover(); cause != nil {
-		s.log(slog.LevelError, "handler panicked", fmt.Errorf("%v\n%s", cause, debug.Stack()))
+		s.log(slog.LevelError, "panic", fmt.Errorf("%v\n%s", cause, debug.Stack()))
 		s.shutDown(fatal(codeInternal, "internal error in the proxy"))
 	}
 }
@@ -251,7 +252,8 @@ type State struct {
 	Status      Status
 	Encoding    string // client_encoding
 	Transaction uint64 // differs from one transaction to the next
-	Begins      uint64 // grows when the client executes BEGIN by the extended protocol
+	Begins      uint64 // grows when the client executes BEGIN
+	Executed    bool   // the client has run a statement by Execute since the server was last Idle
 }
 
 // State returns the state as of the last Wait.
@@ -259,7 +261,7 @@ func (l *Loan) State() State {
 	s := l.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return State{s.protocol.status, s.encoding, s.protocol.transaction, s.protocol.begins}
+	return State{s.protocol.status, s.encoding, s.protocol.transaction, s.protocol.begins, s.protocol.executed}
 }
 
 // inbox reads the replies that a session has routed to its borrower.

@@ -2,6 +2,9 @@ package wire_test
 
 import (
 	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -80,4 +83,19 @@ func TestABackendThatDiesWhileLent(t *testing.T) {
 	raw.Send(query("borrow"))
 	expectFatal(t, raw.Frontend, "administrator command")
 	expectError(t, <-outcome, wire.ErrClosed.Error())
+}
+
+func TestAnswersDoNotPileUpForAClientThatStopsReading(t *testing.T) {
+	var answers atomic.Int32
+	large := &pgproto3.NoticeResponse{Message: strings.Repeat("x", 1<<20)}
+	raw, address := lendTo(t, func(_ context.Context, loan *wire.Loan) {
+		answers.Add(1)
+		loan.Tell(large)
+	})
+	raw.Send(slices.Repeat(flight{query("borrow")}, 200)...)
+	value(t, connect(t, address), "select pg_sleep(0.3)")
+	if n := answers.Load(); n > 50 {
+		t.Errorf("%d MB were queued", n)
+	}
+	raw.Expect(strings.Repeat("Z:I ", 200))
 }

@@ -58,8 +58,9 @@ type protocol struct {
 	status Status
 	copy   copyMode
 
-	transaction uint64 // how often the server has become Idle
-	begins      uint64 // how many BEGINs the client has executed by the extended protocol
+	transaction uint64 // these three are as in State
+	begins      uint64
+	executed    bool
 }
 
 // newProtocol returns the state just after authentication, with ReadyForQuery to come.
@@ -119,9 +120,7 @@ func (p *protocol) received(kind byte, body []byte) route {
 	case copyBothResponse:
 		p.startCopy(copyBoth)
 	case commandComplete:
-		if head.kind == Execute {
-			p.executed(head, body)
-		}
+		p.completed(head, body)
 	}
 	if completes(kind, head.kind) {
 		if p.status == Idle {
@@ -160,6 +159,7 @@ func (p *protocol) ready(head request, body []byte) bool {
 	}
 	if p.status == Idle {
 		p.transaction++
+		p.executed = false
 	}
 	if !head.endsWithReady() {
 		return false
@@ -179,16 +179,24 @@ func (p *protocol) failed(head request) {
 	}
 }
 
-// executed follows transaction control between two Syncs.
-func (p *protocol) executed(head request, tag []byte) {
-	switch string(tag) {
-	case "BEGIN\x00", "START TRANSACTION\x00":
-		p.status = InBlock
-		if head.origin == fromClient {
+// completed follows transaction control between two ReadyForQuery messages. Of
+// a borrower's only BEGIN counts, since it undoes all else that it does.
+func (p *protocol) completed(head request, tag []byte) {
+	begins := string(tag) == "BEGIN\x00" || string(tag) == "START TRANSACTION\x00"
+	if head.origin == fromClient {
+		p.executed = p.executed || head.kind == Execute
+		commits := string(tag) == "COMMIT\x00" || string(tag) == "PREPARE TRANSACTION\x00"
+		if commits || begins && p.status == Unsure {
+			p.transaction++
+		}
+		if commits || string(tag) == "ROLLBACK\x00" {
+			p.status = Unsure
+		} else if begins {
 			p.begins++
 		}
-	case "COMMIT\x00", "ROLLBACK\x00", "PREPARE TRANSACTION\x00":
-		p.status = Unsure
+	}
+	if begins {
+		p.status = InBlock
 	}
 }
 

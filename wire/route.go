@@ -60,7 +60,7 @@ func (s *session) routeRequests(data []byte) int {
 	return at
 }
 
-var flushMessage = []byte{'H', 0, 0, 0, 4}
+var flushMessage, terminateMessage = []byte{'H', 0, 0, 0, 4}, []byte{terminate, 0, 0, 0, 4}
 
 // holds reports whether the request that begins data must wait: for the rest of
 // its bytes, or because the handler claims it.

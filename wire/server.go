@@ -109,14 +109,14 @@ func (srv *Server) accept(ctx context.Context, listener net.Listener) {
 
 // welcome takes a new connection as far as a loop, or tells it why not.
 func (srv *Server) welcome(ctx context.Context, conn net.Conn, listener net.Addr) {
-	defer func() { _ = conn.Close() }()
+	client := newLink(conn)
+	defer client.close()
 	timeout := cmp.Or(srv.LoginTimeout, time.Minute)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	_ = conn.SetWriteDeadline(time.Now().Add(timeout + time.Second))
 
-	client := newLink(conn)
 	err := srv.logIn(ctx, client, listener)
 	switch {
 	case err == nil, err == io.EOF: //nolint:errorlint // only the client's own, between messages: a port check, or psql asking for a password
@@ -151,7 +151,7 @@ func (srv *Server) logIn(ctx context.Context, client *link, listener net.Addr) e
 		err = srv.start(l)
 	}
 	if l.backend != nil {
-		_ = l.backend.conn.Close()
+		l.backend.close()
 	}
 	return err
 }

@@ -50,6 +50,7 @@ type session struct {
 
 // ready handles an event on one of the session's sockets.
 func (s *session) ready(sock *socket, events event, scratch *scratch) {
+	defer s.survivePanic()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.phase == closed {
@@ -121,6 +122,9 @@ func (s *session) settle() {
 		s.close()
 		return
 	}
+	if s.client.drained && s.phase == relaying && s.cancels == 0 && s.backend.flushed() {
+		s.backend.closeWrite()
+	}
 	// A side is read only while the other takes all that it is given.
 	s.client.watch(s.phase != ending && s.backend.flushed() && len(s.up.held) <= headerSize+MaxInspected)
 	s.backend.watch(s.phase != ending && s.client.flushed() && len(s.inbox) < readSize)
@@ -129,15 +133,14 @@ func (s *session) settle() {
 	}
 }
 
-// clientGone passes a half-close on, since a client may still wait for replies after one.
+// clientGone goes on after a half-close, as the server would: the client may
+// still read replies, or have said goodbye behind requests that are held.
 func (s *session) clientGone(err error) {
-	if errors.Is(err, io.EOF) && s.phase == relaying && s.protocol.pending() > 0 && s.cancels == 0 {
-		s.client.drained = true
-		s.backend.closeWrite()
-		return
+	expectsMore := s.phase == relaying && s.protocol.pending() > 0 || bytes.HasSuffix(s.up.held, terminateMessage)
+	if s.client.drained = errors.Is(err, io.EOF) && expectsMore; !s.client.drained {
+		s.log(slog.LevelDebug, "client disconnected", err)
+		s.close()
 	}
-	s.log(slog.LevelDebug, "client disconnected", err)
-	s.close()
 }
 
 func (s *session) backendGone(err error) {

@@ -146,16 +146,20 @@ func (s *socket) watch(read bool) {
 }
 
 func (s *socket) closeWrite() {
-	if s.tls != nil && s.broken == nil {
+	if s.broken != nil {
+		return
+	}
+	if s.tls != nil {
 		_ = s.tls.CloseWrite()
 		s.flush()
 	}
+	s.broken, s.out = net.ErrClosed, nil
 	_ = unix.Shutdown(s.fd, unix.SHUT_WR)
 }
 
 func (s *socket) close() {
 	s.closeWrite()
-	s.broken, s.out = net.ErrClosed, nil
+	s.out = nil
 	s.watch(false)
 	s.loop.remove(s)
 	_ = unix.Close(s.fd)

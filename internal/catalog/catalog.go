@@ -65,3 +65,22 @@ func Version(ctx context.Context, db Querier) (string, error) {
 	}
 	return rows[0][0], nil
 }
+
+// A row that a later transaction has replaced or deleted has a recent xmax. A
+// relation's row changes for many reasons, so only a new name counts there.
+var staleSQL = qualify(`
+SELECT FROM (
+            SELECT xmax FROM @pg_proc WHERE oid >= '16384' AND NOT @pg_is_other_temp_schema(pronamespace)
+  UNION ALL SELECT xmax FROM @pg_rewrite WHERE oid >= '16384'
+  UNION ALL SELECT xmax FROM @pg_class WHERE oid >= '16384' AND relpersistence <> 't' AND relkind = ANY ('{r,p,v,m,f}')
+    AND xmax <> '0'::@xid AND @strpos(oid::@regclass::@text, @quote_ident(relname)) = 0
+) AS entry(replacer)
+WHERE replacer <> '0'::@xid AND @age(@pg_snapshot_xmin(@pg_current_snapshot())::@xid) >= @age(replacer) LIMIT 1`)
+
+// Stale reports whether a function or view has been redefined, or a relation
+// renamed or dropped, since the transaction's snapshot. Under REPEATABLE READ,
+// queries of the catalog still see the old one while the server runs the new.
+func Stale(ctx context.Context, db Querier) (bool, error) {
+	rows, err := db.Query(ctx, staleSQL)
+	return len(rows) > 0, err
+}

@@ -2,6 +2,7 @@ package nl
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -39,7 +40,7 @@ func (c *client) Claims(msg wire.Message) bool {
 	case wire.Parse:
 		name, rest := cString(msg.Body)
 		text, _ := cString(rest)
-		return len(name) == 0 && c.pins.statement(name) != nil || c.concerns(text, msg.Truncated)
+		return c.pins.statement(name) != nil || c.concerns(text, msg.Truncated)
 	case wire.Sync, wire.FunctionCall:
 		return c.db.Adopted()
 	}
@@ -83,7 +84,8 @@ func (c *client) Serve(ctx context.Context, loan *wire.Loan, msg wire.Message) b
 
 // query answers a simple Query if all of its statements are ours.
 func (c *client) query(ctx context.Context, msg wire.Message) bool {
-	c.pins.dropUnnamed()
+	c.pins.dropStatement(nil)
+	c.closePortal(nil)
 	text, _ := cString(msg.Body)
 	statements, ours := c.sort(text, msg.Truncated)
 	if !ours {
@@ -159,11 +161,16 @@ func (c *client) tellReady() {
 	c.loan.Tell(&pgproto3.ReadyForQuery{TxStatus: byte(c.loan.State().Status)})
 }
 
-// endBatchBefore commits an adopted batch ahead of a request that would have
-// committed it. It reports whether that failed, which answers the request.
+// endBatchBefore ends an adopted batch ahead of a Query or FunctionCall, and
+// reports whether that failed, which answers the request. The server would make
+// the request part of the batch, so the client's own work cannot be committed first.
 func (c *client) endBatchBefore() bool {
-	err := c.db.EndBatch()
-	if err != nil {
+	var err error
+	if c.loan.State().Executed && !c.db.ClientBegan() {
+		c.db.Fail()
+		err = wire.Errorf("0A000", "a batch that holds a question and other statements must end with Sync")
+	}
+	if err = cmp.Or(c.db.EndBatch(), err); err != nil {
 		c.tellError(context.Background(), err)
 		c.tellReady()
 	}

@@ -31,7 +31,7 @@ func (c *client) extended(ctx context.Context, msg wire.Message) (answered bool,
 	case wire.Parse:
 		return c.parse(ctx, msg)
 	case wire.Bind:
-		c.pins.dropPortal(name)
+		c.closePortal(name)
 		statement, _ := cString(rest)
 		pin, err := c.confirm(statement)
 		if pin == nil || err != nil {
@@ -39,20 +39,18 @@ func (c *client) extended(ctx context.Context, msg wire.Message) (answered bool,
 		}
 		return true, c.bind(ctx, pin, msg)
 	case wire.Describe:
-		pin, err := c.confirm(name[1:])
-		if pin == nil || err != nil {
-			return false, err
+		if name[0] == 'P' {
+			return c.describePortal(name[1:])
 		}
-		c.describe(pin)
-		return true, nil
+		return c.describeStatement(name[1:])
 	case wire.Execute:
 		var execute pgproto3.Execute
-		if pin := c.pins.portal(name); pin != nil && execute.Decode(msg.Body) == nil {
-			return true, c.execute(ctx, pin, &execute)
+		if c.pins.hasPortal(name) && execute.Decode(msg.Body) == nil {
+			return true, c.execute(ctx, c.pins.portal(name), execute.MaxRows)
 		}
 	case wire.Close:
 		if name[0] == 'P' {
-			c.pins.dropPortal(name[1:])
+			c.closePortal(name[1:])
 		} else {
 			c.pins.dropStatement(name[1:])
 		}
@@ -60,11 +58,17 @@ func (c *client) extended(ctx context.Context, msg wire.Message) (answered bool,
 	return false, nil
 }
 
+func (c *client) closePortal(name []byte) {
+	if own := c.pins.portal(name).name; own != "" {
+		c.loan.Send(&pgproto3.Close{ObjectType: 'P', Name: own})
+		_ = c.loan.Wait(context.Background(), nil) // Close cannot fail
+	}
+	c.pins.dropPortal(name)
+}
+
 func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, err error) {
 	name, rest := cString(msg.Body)
-	if len(name) == 0 {
-		c.pins.dropStatement(name)
-	}
+	c.pins.dropStatement(name) // it is being replaced, or was deallocated
 	text, _ := cString(rest)
 	statements, ours := c.sort(text, msg.Truncated)
 	if !ours {
@@ -78,9 +82,14 @@ func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, er
 	}
 	pin := &pinned{statement: statements[0], prepared: sandbox.Prepared{Parameters: parse.ParameterOIDs}}
 	if err := c.prepare(ctx, pin); err != nil {
+		if len(name) == 0 { // a failed Parse destroys the unnamed statement too
+			c.loan.Send(&pgproto3.Close{ObjectType: 'S'})
+		}
 		return true, err
 	}
-	parse.Query = standIn
+	if parse.Query = standIn; changesSettings(pin.statement) {
+		parse.Query = "" // a SELECT would take a snapshot, and so fix the isolation level
+	}
 	c.loan.Forward(&parse)
 	if err := c.loan.Wait(ctx, nil); err != nil {
 		return true, err
@@ -110,26 +119,40 @@ func (c *client) confirm(name []byte) (*pinned, error) {
 	if err := c.checkNotAborted(); err != nil || len(name) == 0 {
 		return pin, err
 	}
-	stands := false
+	stands := changesSettings(pin.statement)
 	c.loan.Send(&pgproto3.Describe{ObjectType: 'S', Name: string(name)})
 	err := c.loan.Wait(context.Background(), func(msg pgproto3.BackendMessage) {
 		if row, ok := msg.(*pgproto3.RowDescription); ok {
 			stands = len(row.Fields) == 1 && string(row.Fields[0].Name) == standInColumn
 		}
 	})
-	if !stands {
+	if !stands || err != nil {
 		c.pins.dropStatement(name)
 		return nil, err
 	}
 	return pin, err
 }
 
-func (c *client) describe(pin *pinned) {
+func (c *client) describeStatement(name []byte) (answered bool, err error) {
+	pin, err := c.confirm(name)
+	if pin == nil || err != nil {
+		return false, err
+	}
 	var result wire.Encoder = &pgproto3.NoData{}
 	if columns := pin.prepared.Columns; columns != nil {
 		result = &pgproto3.RowDescription{Fields: columns}
 	}
 	c.loan.Tell(&pgproto3.ParameterDescription{ParameterOIDs: pin.prepared.Parameters}, result)
+	return true, nil
+}
+
+func (c *client) describePortal(name []byte) (answered bool, err error) {
+	own := c.pins.portal(name).name
+	if own == "" {
+		return false, nil
+	}
+	c.loan.Forward(&pgproto3.Describe{ObjectType: 'P', Name: own})
+	return true, c.loan.Wait(context.Background(), nil)
 }
 
 func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err error) {
@@ -137,15 +160,20 @@ func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err e
 	if err := bind.Decode(msg.Body); err != nil {
 		return wire.Errorf("08P01", "invalid Bind message for a question: %v", err)
 	}
-	if changesSettings(pin.statement) {
-		err = c.db.BindNothing(&pin.prepared, bind)
-	} else if err = c.refresh(ctx, pin); err == nil {
-		err = pin.reply.ran(c.db.Bind(ctx, &pin.prepared, bind))
+	bound := portal{pinned: pin}
+	if !changesSettings(pin.statement) {
+		if err := c.refresh(ctx, pin); err != nil {
+			return err
+		}
+		if bound.name, err = c.db.Bind(ctx, &pin.prepared, bind); err != nil {
+			return pin.reply.ran(err)
+		}
 	}
-	if err == nil {
-		c.pins.addPortal([]byte(bind.DestinationPortal), pin, c.loan.State())
+	if err := c.db.BindNothing(&pin.prepared, bind); err != nil {
+		return err
 	}
-	return err
+	c.pins.addPortal([]byte(bind.DestinationPortal), bound, c.loan.State())
+	return nil
 }
 
 // refresh readies a pinned statement for another run. A question keeps its
@@ -166,12 +194,12 @@ func (c *client) refresh(ctx context.Context, pin *pinned) error {
 	return c.recheck(ctx, scope, pin.reply)
 }
 
-func (c *client) execute(ctx context.Context, pin *pinned, msg *pgproto3.Execute) error {
+func (c *client) execute(ctx context.Context, bound portal, maxRows uint32) error {
 	if err := c.checkNotAborted(); err != nil {
 		return err
 	}
-	if changesSettings(pin.statement) {
-		return c.set(pin.statement)
+	if changesSettings(bound.statement) {
+		return c.set(bound.statement)
 	}
-	return pin.reply.ran(c.db.Execute(ctx, msg))
+	return bound.reply.ran(c.db.Execute(ctx, &pgproto3.Execute{Portal: bound.name, MaxRows: maxRows}))
 }

@@ -1,6 +1,7 @@
 package nl_test
 
 import (
+	"net"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -137,7 +138,6 @@ func TestAPreparedQuestionLivesAndDiesLikeAnyStatement(t *testing.T) {
 	prepare := &pgproto3.Parse{Name: "q", Query: question}
 	do(prepare, "1")
 	do(&pgproto3.Describe{ObjectType: 'S', Name: "q"}, "t T")
-	do(&pgproto3.Parse{Name: "q", Query: "select 2"}, "E:42P05")
 	do(proxytest.Query("execute q"), "E:22P02 Z:I") // which would run it outside the sandbox
 	run("2 D:1 C")
 
@@ -153,6 +153,12 @@ func TestAPreparedQuestionLivesAndDiesLikeAnyStatement(t *testing.T) {
 	do(prepare, "1")
 	do(&pgproto3.Close{ObjectType: 'S', Name: "q"}, "3")
 	run("E:26000")
+
+	do(prepare, "1")
+	do(prepare, "E:42P05")
+	raw.Send(proxytest.Query("discard all"), &pgproto3.Parse{Name: "q", Query: "rollback"}, proxytest.Query("begin; select 1/0"))
+	raw.Expect("C Z:I 1 C E:22012 Z:E")
+	run("2 C")
 }
 
 func TestAnOrdinaryStatementReplacesAnUnnamedQuestion(t *testing.T) {
@@ -177,4 +183,68 @@ func TestSettingsByTheExtendedProtocol(t *testing.T) {
 	raw.Expect("2 n C 2 D:3 C Z:I")
 	raw.Send(proxytest.Batch("set nl.k = 99", "select 1")...)
 	raw.Expect("1 2 E:22023 Z:I")
+}
+
+func TestASimpleQueryNeverCommitsHalfABatch(t *testing.T) {
+	f := start(t, "")
+	f.submit(countOrders)
+	raw := f.raw()
+	raw.Send(append(proxytest.Batch(insert, question)[:6], proxytest.Query("rollback"))...)
+	raw.Expect("1 2 C 1 2 D:5 C E:0A000 Z:I")
+	raw.Send(append(proxytest.Statement(question), proxytest.Query(countOrders))...)
+	raw.Expect("1 2 D:4 C T D:4 C Z:I")
+}
+
+func TestAQuestionAfterCommitWithWarningsOff(t *testing.T) {
+	f := start(t, "")
+	f.submit(countOrders)
+	raw := f.raw("client_min_messages=error")
+	raw.Send(proxytest.Batch("begin", "commit", insert, question, "show client_min_messages")...)
+	raw.Expect("1 2 C 1 2 C 1 2 C 1 2 D:5 C 1 2 D:error C Z:I")
+}
+
+func TestAQuestionsPortalCannotBeFetchedOutsideTheSandbox(t *testing.T) {
+	f := start(t, "")
+	f.submit(orderIDs)
+	raw := f.raw()
+	raw.Send(proxytest.Query("begin"), &pgproto3.Parse{Name: "q", Query: question}, &pgproto3.Bind{PreparedStatement: "q"},
+		&pgproto3.Bind{PreparedStatement: "q", DestinationPortal: "p"}, &pgproto3.Bind{PreparedStatement: "q", DestinationPortal: "closed"},
+		&pgproto3.Close{ObjectType: 'P', Name: "closed"}, endBatch)
+	raw.Expect("C Z:T 1 2 2 2 3 Z:T")
+	raw.Send(proxytest.Query("select count(*) from pg_cursors where name like 'pgjury%'"), proxytest.Query("fetch all from p"))
+	raw.Expect("T D:1 C Z:T")
+	if got := proxytest.Brief(raw.Receive()); got[0] != 'E' {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestPlanningAtBindHasATimeLimit(t *testing.T) {
+	f := start(t, `create table pause as select 0 as seconds;
+		create function slow() returns int stable language sql as 'select 1 from pause, pg_sleep(seconds)'`)
+	f.submit("select id from orders where id = slow()")
+	raw := f.raw()
+	raw.Send(&pgproto3.Parse{Name: "q", Query: question}, endBatch, proxytest.Query("update pause set seconds = 3600"),
+		proxytest.Query("set nl.timeout = 500"), &pgproto3.Bind{PreparedStatement: "q"}, endBatch)
+	raw.Expect("1 Z:I C Z:I C Z:I E:57014 Z:I")
+}
+
+func TestAFailedQuestionReplacesTheUnnamedStatement(t *testing.T) {
+	raw := start(t, "").raw()
+	raw.Send(&pgproto3.Parse{Query: insert}, endBatch, &pgproto3.Parse{Query: "nl:"}, endBatch, &pgproto3.Bind{}, endBatch)
+	raw.Expect("1 Z:I E:42601 Z:I E:26000 Z:I")
+}
+
+func TestPreparedSetLeavesTheIsolationLevelOpen(t *testing.T) {
+	raw := start(t, "").raw()
+	raw.Send(proxytest.Batch("begin", "set nl.k = 3", "set transaction isolation level serializable")...)
+	raw.Expect("1 2 C 1 2 C 1 2 C Z:T")
+}
+
+func TestRequestsBehindOursSurviveAGoodbye(t *testing.T) {
+	f := start(t, "")
+	f.submit(countOrders)
+	raw := f.raw()
+	raw.Send(proxytest.Query(question), proxytest.Query(insert), &pgproto3.Terminate{})
+	proxytest.Check(t, raw.Conn.(*net.TCPConn).CloseWrite())
+	raw.Expect("T D:4 C Z:I C Z:I")
 }

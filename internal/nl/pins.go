@@ -13,8 +13,14 @@ const maxPinned = 4096
 // pins knows which of the client's statement and portal names are ours.
 type pins struct {
 	statements  *simplelru.LRU[string, *pinned]
-	portals     map[string]*pinned
+	portals     map[string]portal
 	transaction uint64 // which the portals end with
+}
+
+// portal is a bound statement of ours. Under the client's name for it, the server has an empty one.
+type portal struct {
+	*pinned
+	name string // of the real one, if the statement has rows
 }
 
 // significant cuts a name to what the server compares.
@@ -28,7 +34,9 @@ func (p *pins) statement(name []byte) *pinned {
 	return pin
 }
 
-func (p *pins) portal(name []byte) *pinned { return p.portals[string(significant(name))] }
+func (p *pins) portal(name []byte) portal { return p.portals[string(significant(name))] }
+
+func (p *pins) hasPortal(name []byte) bool { return p.portal(name).pinned != nil }
 
 func (p *pins) addStatement(name []byte, pin *pinned) {
 	if p.statements == nil {
@@ -37,11 +45,11 @@ func (p *pins) addStatement(name []byte, pin *pinned) {
 	p.statements.Add(string(significant(name)), pin)
 }
 
-func (p *pins) addPortal(name []byte, pin *pinned, state wire.State) {
+func (p *pins) addPortal(name []byte, bound portal, state wire.State) {
 	if p.expire(state); p.portals == nil {
-		p.portals, p.transaction = map[string]*pinned{}, state.Transaction
+		p.portals, p.transaction = map[string]portal{}, state.Transaction
 	}
-	p.portals[string(significant(name))] = pin
+	p.portals[string(significant(name))] = bound
 }
 
 func (p *pins) dropStatement(name []byte) {
@@ -53,12 +61,7 @@ func (p *pins) dropStatement(name []byte) {
 func (p *pins) dropPortal(name []byte) { delete(p.portals, string(significant(name))) }
 
 // holdUnnamed reports whether a simple Query would destroy something of ours.
-func (p *pins) holdUnnamed() bool { return p.statement(nil) != nil || p.portal(nil) != nil }
-
-func (p *pins) dropUnnamed() {
-	p.dropStatement(nil)
-	p.dropPortal(nil)
-}
+func (p *pins) holdUnnamed() bool { return p.statement(nil) != nil || p.hasPortal(nil) }
 
 func (p *pins) expire(state wire.State) {
 	if state.Transaction != p.transaction {
@@ -75,13 +78,13 @@ func (p *pins) concern(msg wire.Message) bool {
 	switch {
 	case msg.Type == wire.Bind:
 		statement, _ := cString(rest)
-		return p.portal(name) != nil || p.statement(statement) != nil
+		return p.hasPortal(name) || p.statement(statement) != nil
 	case msg.Type == wire.Execute:
-		return p.portal(name) != nil
+		return p.hasPortal(name)
 	case len(name) == 0:
 		return false
 	case name[0] == 'S':
 		return p.statement(name[1:]) != nil
 	}
-	return msg.Type == wire.Close && name[0] == 'P' && p.portal(name[1:]) != nil
+	return name[0] == 'P' && p.hasPortal(name[1:])
 }

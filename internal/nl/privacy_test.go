@@ -35,9 +35,10 @@ func TestNoValueLeavesUnlessShared(t *testing.T) {
 func TestLiteralsOfAFailingQueryAreMasked(t *testing.T) {
 	f := start(t, "")
 	s := f.connect("nl.repair=eager")
-	f.submit("select name from customers where id = 'value_1'", "select name from customers where city = 'value_1' and id < 7300002")
+	f.submit("-- trial\nselect 1 as \"in_value_1\"", `select "in_value_1"`, "select 'in_value_1'::regclass", "select name from customers where city = 'value_1' and id < 7300002")
 	s.expect("select name from customers /* for Zed */ where city 'Lima' and id < 98765", "Bo")
-	lacks(t, f.shown(), "Lima", "98765", "Zed")
+	contains(t, f.shown(), `type "city" does not exist`, `column "in_value_1" does not exist`)
+	lacks(t, f.shown(), "Lima", "lima", "98765", "Zed")
 }
 
 func TestAValueThatOneTenantSawDoesNotReachAnother(t *testing.T) {
@@ -45,7 +46,7 @@ func TestAValueThatOneTenantSawDoesNotReachAnother(t *testing.T) {
 		alter table orders enable row level security;
 		create policy own on orders using (tenant = current_setting('app.tenant')::int)`, shareValues)
 	one, two := f.connect("role=tenants", "app.tenant=1"), f.connect("role=tenants", "app.tenant=2")
-	f.submit("-- trial\nselect status from orders", "select count(*) from orders where status = 'secret1'")
+	f.submit("-- trial\nselect status from orders", "select count(*) as secret1 from orders")
 	one.expect("nl: how many are usual?", "2")
 
 	f.submit(countOrders)

@@ -165,7 +165,7 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 		return d, cache.Kept
 	case !refused || trials.exposed:
 		return decision{err: err}, cache.Private
-	case j.failed != "": // an application sends the same bad query again and again
+	case j.failed != "" && !trials.unlucky: // an application sends the same bad query again and again
 		return decision{err: refusal}, cache.Kept
 	}
 	return decision{err: refusal}, cache.Waiting

@@ -216,3 +216,23 @@ func TestShowLastListsTheAgents(t *testing.T) {
 	s.run("set nl.k = 1; nl: anything")
 	contains(t, s.run("show nl.last"), `,select count(*) from orders where status <> 'it''s \',answered,1,`)
 }
+
+func TestAnOldSnapshotCannotHideANewDefinitionFromTheGuard(t *testing.T) {
+	const locking = " as select pg_try_advisory_lock(1)::int as id"
+	for change, stale := range map[string]bool{
+		"create or replace view harmless" + locking:                                                          true,
+		"alter view harmless rename to old; create view harmless" + locking:                                  true,
+		"create or replace function one() returns int stable return pg_try_advisory_lock(1)::int":            true,
+		"insert into widgets values (1); create index on widgets(id); truncate widgets; create table more()": false,
+	} {
+		f := start(t, "create function one() returns int stable return 1; create view harmless as select one() as id")
+		f.submit("select id from harmless")
+		s := f.connect()
+		s.run("begin isolation level repeatable read; select 1")
+		if f.connect().run(change); stale {
+			s.fails("nl: anything", "40001")
+		} else {
+			s.expect("nl: anything", "1")
+		}
+	}
+}

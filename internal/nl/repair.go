@@ -43,24 +43,20 @@ func (c *client) Mend(ctx context.Context, loan *wire.Loan, query string, failur
 	if statements := marker.Split([]byte(query)); len(statements) == 1 {
 		j.question = statements[0].Text
 	}
-	if err = c.repair(ctx, scope, j); err != nil && ctx.Err() == nil {
+	var fixed reply
+	if err = c.readVersion(ctx, scope); err == nil {
+		fixed, err = c.settle(ctx, scope, j)
+	}
+	if err != nil && ctx.Err() == nil {
 		c.notice(scope, "no repair: "+asError(err).Message)
 		return false
+	}
+	if err == nil {
+		err = fixed.ran(c.db.Answer(ctx, fixed.sql))
 	}
 	if err != nil {
 		c.tellError(ctx, err)
 	}
 	c.tellReady()
 	return true
-}
-
-func (c *client) repair(ctx context.Context, s *scope, j job) error {
-	if err := c.readVersion(ctx, s); err != nil {
-		return err
-	}
-	r, err := c.settle(ctx, s, j)
-	if err != nil {
-		return err
-	}
-	return r.ran(c.db.Answer(ctx, r.sql))
 }

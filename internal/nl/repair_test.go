@@ -74,3 +74,13 @@ func TestWithoutARepairTheErrorIsIntact(t *testing.T) {
 		t.Errorf("%d model calls, and then %d", calls, f.calls())
 	}
 }
+
+func TestARefusalThatWasBadLuckIsNotCached(t *testing.T) {
+	f := start(t, "")
+	f.submit(countOrders)
+	s, locker := f.connect("nl.repair=eager", "lock_timeout=20"), f.connect()
+	locker.run("begin; lock orders")
+	s.fails("select count(*) from ordres", "42P01")
+	locker.run("commit")
+	s.expect("select count(*) from ordres", "4")
+}

@@ -19,17 +19,20 @@ const (
 
 // result takes in the rows of a trial.
 type result struct {
-	values  bool     // the preview may show them
-	columns []string // nil until the statement runs
-	hasher  ensemble.Hasher
-	rows    int
-	shown   []string
+	values     bool     // the preview may show them
+	unlabelled bool     // nor the names of columns, which may hold a masked value
+	columns    []string // nil until the statement runs
+	hasher     ensemble.Hasher
+	rows       int
+	shown      []string
 }
 
 func (r *result) start(columns sandbox.Columns) {
 	r.columns = []string{}
-	for _, column := range columns {
-		r.columns = append(r.columns, string(column.Name))
+	for i, column := range columns {
+		if r.columns = append(r.columns, string(column.Name)); r.unlabelled {
+			r.columns[i] = fmt.Sprint("column ", i+1)
+		}
 		switch column.DataTypeOID {
 		case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID:
 			r.hasher.Numeric = append(r.hasher.Numeric, true)

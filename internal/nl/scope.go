@@ -1,6 +1,7 @@
 package nl
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"pgjury/internal/catalog"
 	"pgjury/internal/guard"
+	"pgjury/wire"
 )
 
 // view is all that decides which objects a connection sees, and may use.
@@ -22,13 +24,14 @@ type scope struct {
 	Settings
 	snapshot string        // equal snapshots mean that nothing was committed between them; "" if unknown
 	writing  bool          // the transaction has changes that others cannot see
+	frozen   bool          // the transaction keeps one snapshot, of the catalog too
 	quiet    bool          // the client wants no notices
 	patience time.Duration // how long the server lets the connection idle; 0 is for ever
 }
 
 var scopeSQL = strings.ReplaceAll(`SELECT @pg_postmaster_start_time(), @current_database(), current_user, @current_schemas(true),
 	@pg_current_snapshot(), @pg_is_in_recovery(), @pg_current_xact_id_if_assigned(),
-	@current_setting('client_min_messages'),
+	@current_setting('client_min_messages'), @current_setting('transaction_isolation'),
 	@current_setting('idle_session_timeout'), @current_setting('idle_in_transaction_session_timeout'),
 	@current_setting('nl.`+strings.Join(settingNames, `', true), @current_setting('nl.`)+`', true)`, "@", "pg_catalog.")
 
@@ -43,17 +46,18 @@ func (c *client) readSettings() (*scope, error) {
 	s := &scope{
 		view:    view{server: row[0], database: row[1], role: row[2], searchPath: row[3]},
 		writing: row[6] != "",
+		frozen:  (row[8] == "repeatable read" || row[8] == "serializable") && c.loan.State().Status != wire.Idle,
 		quiet:   row[7] == "warning" || row[7] == "error",
 	}
 	if !s.writing && row[5] == "f" { // a standby's snapshot does not list its running transactions
 		s.snapshot = row[4]
 	}
-	for _, timeout := range row[8:10] {
+	for _, timeout := range row[9:11] {
 		if d, _ := parseDuration(timeout); d > 0 && (s.patience == 0 || d < s.patience) {
 			s.patience = d
 		}
 	}
-	s.Settings, err = c.effective(row[10:])
+	s.Settings, err = c.effective(row[11:])
 	c.db.Limit(s.Timeout)
 	return s, err
 }
@@ -68,6 +72,11 @@ func (c *client) readScope(ctx context.Context) (*scope, error) {
 
 // readVersion asks the catalog only if something was committed since the last time.
 func (c *client) readVersion(ctx context.Context, s *scope) (err error) {
+	if s.frozen {
+		if stale, err := catalog.Stale(ctx, &c.db); err != nil || stale {
+			return cmp.Or(err, errStale)
+		}
+	}
 	if seen := c.seen; seen != nil && s.snapshot != "" && s.snapshot == seen.snapshot {
 		if s.version = seen.version; s.view == seen.view {
 			return nil
@@ -78,6 +87,9 @@ func (c *client) readVersion(ctx context.Context, s *scope) (err error) {
 	}
 	return err
 }
+
+var errStale error = wire.Errorf("40001", "could not check the question's SQL: a view or function has changed since this transaction began").
+	WithHint("Ask again in a new transaction.")
 
 // examplesLast is how long the example values in a schema are used.
 const examplesLast = 10 * time.Minute

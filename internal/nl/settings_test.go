@@ -30,7 +30,7 @@ func TestSettingsAreKeptInTheProxy(t *testing.T) {
 	s.expect("show nl.k", "3")
 	s.run("begin")
 	s.expect("set local nl.k = 5; show nl.k", "5")
-	s.run("commit")
+	s.run("commit; begin")
 	s.expect("show nl.k", "3")
 	s.run("close all; reset all")
 	s.expect("show nl.k", "8")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -23,11 +22,11 @@ type trials struct {
 	db     *sandbox.Conn
 	guard  *guard.Guard
 	schema *catalog.Schema
-	job    job
 	values bool            // the model may see them
 	masked *sqltext.Masked // the failing query, if it may not
 
 	exposed bool // a model may have seen rows that another connection of this role cannot
+	unlucky bool // a trial failed through no fault of its SQL
 	ran     map[string]candidate
 }
 
@@ -42,17 +41,14 @@ func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensem
 		return nil, ensemble.Task{}, err
 	}
 	t := &trials{
-		db: &c.db, guard: c.service.knowledgeOf(s.view).guard, schema: schema, job: j,
+		db: &c.db, guard: c.service.knowledgeOf(s.view).guard, schema: schema,
 		values: c.service.config.ShareValues, ran: map[string]candidate{},
 	}
 	t.exposed = t.values && s.writing
-	task := ensemble.Task{Question: j.question, FailedSQL: j.failed}
-	if j.failed != "" {
-		if !t.values {
-			t.masked = sqltext.Mask(j.failed, schema.Has)
-			task.FailedSQL = t.masked.SQL
-		}
-		task.Error = t.explain(wire.Errorf(j.code, "%s", j.complaint), false)
+	task := ensemble.Task{Question: j.question, FailedSQL: j.failed, Error: j.complaint}
+	if j.failed != "" && !t.values {
+		t.masked = sqltext.Mask(j.failed, schema.Has)
+		task.FailedSQL, task.Error = t.masked.SQL, t.explainMasked(ctx, t.masked.SQL, j.code)
 	}
 	description, err := schema.Describe(ctx, &c.db, task.Question+" "+task.FailedSQL, t.values)
 	task.Schema, task.Hints = description.Schema, description.Hints
@@ -66,59 +62,73 @@ func (t *trials) restore(sql string) string {
 	return t.masked.Restore(sql)
 }
 
-func (t *trials) scrub(text string) string {
-	if t.masked == nil {
-		return text
-	}
-	return t.masked.Scrub(text)
-}
-
-func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
-	statement, err := sqltext.Parse(t.restore(sql))
+// vet parses sql and passes it through the guard.
+func (t *trials) vet(ctx context.Context, sql string) (*sqltext.Statement, guard.Reach, error) {
+	statement, err := sqltext.Parse(sql)
 	if err != nil {
-		return ensemble.Result{}, &ensemble.Rejection{Reason: t.scrub(err.Error())}
+		return nil, guard.Reach{}, &ensemble.Rejection{Reason: err.Error()}
 	}
 	reach, err := t.guard.Check(ctx, t.db, statement)
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
-		return ensemble.Result{}, &ensemble.Rejection{Reason: t.scrub(refusal.Reason), Write: statement.Write}
-	} else if err != nil {
+		err = &ensemble.Rejection{Reason: refusal.Reason, Write: statement.Write}
+	}
+	return statement, reach, err
+}
+
+func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
+	statement, reach, err := t.vet(ctx, sql)
+	if restored := t.restore(sql); err == nil && restored != sql {
+		statement, reach, err = t.vet(ctx, restored)
+		if rejection, ok := errors.AsType[*ensemble.Rejection](err); ok {
+			rejection.Reason = "the query is refused once its placeholders are filled in" // the reason may quote a value
+		}
+	}
+	if err != nil {
 		return ensemble.Result{}, err
 	}
-	t.ran[sql] = candidate{statement, t.exposed && t.holdsNewValue(statement.SQL)}
+	t.ran[sql] = candidate{statement, t.exposed}
 	t.exposed = t.exposed || t.values && reach.Filtered
 
-	result := &result{values: t.values}
+	result := &result{values: t.values, unlabelled: t.masked != nil}
 	err = t.db.Stream(ctx, statement.SQL, nil, result.start, result.add)
 	if failure, ok := errors.AsType[*wire.Error](err); ok && ctx.Err() == nil {
-		return ensemble.Result{}, &ensemble.Rejection{Reason: t.explain(failure, result.columns != nil)}
+		// The classes of locks, deadlocks, resources and timeouts.
+		t.unlucky = t.unlucky || slices.Contains([]string{"40", "53", "55", "57"}, failure.Code[:min(2, len(failure.Code))])
+		return ensemble.Result{}, &ensemble.Rejection{Reason: t.explain(ctx, sql, failure, result.columns != nil)}
 	} else if err != nil {
 		return ensemble.Result{}, errors.Join(context.Cause(ctx), err)
 	}
-	return ensemble.Result{
-		Digest: result.hasher.Sum(), Rows: result.rows, Ordered: statement.Ordered, Preview: t.scrub(result.preview()),
-	}, nil
+	return ensemble.Result{Digest: result.hasher.Sum(), Rows: result.rows, Ordered: statement.Ordered, Preview: result.preview()}, nil
 }
 
-// holdsNewValue reports whether sql has a literal that the asker did not supply.
-func (t *trials) holdsNewValue(sql string) bool {
-	supplied := strings.ToLower(t.job.question + "\x00" + t.job.failed + "\x00 0 1 100")
-	return slices.ContainsFunc(sqltext.Literals(sql), func(literal string) bool {
-		return !t.schema.Has(literal) && !strings.Contains(supplied, strings.ToLower(strings.Trim(literal, "%")))
-	})
-}
-
-// explain returns what a model may know of an error. One that arose while
-// running may quote a row. One about a literal may quote it in part, which
-// scrubbing would miss.
-func (t *trials) explain(failure *wire.Error, running bool) string {
-	if !t.values && (running || t.masked != nil && !strings.HasPrefix(failure.Code, "42")) {
-		return "SQLSTATE " + failure.Code + " " + pgerrcode.Name(failure.Code)
+// explain returns what a model may know of an error in its sql.
+func (t *trials) explain(ctx context.Context, sql string, failure *wire.Error, running bool) string {
+	switch {
+	case running && !t.values: // it may quote a row
+		return nameOf(failure.Code)
+	case t.masked != nil:
+		return t.explainMasked(ctx, sql, failure.Code)
 	}
-	text := failure.Message
+	return t.fullText(failure)
+}
+
+// explainMasked has the server make the same error from the masked text, so
+// that no spelling of a hidden value can be in it.
+func (t *trials) explainMasked(ctx context.Context, maskedSQL, code string) string {
+	err := t.db.Describe(ctx, &sandbox.Prepared{SQL: maskedSQL})
+	if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Code == code {
+		return t.fullText(failure)
+	}
+	return nameOf(code)
+}
+
+func nameOf(code string) string { return "SQLSTATE " + code + " " + pgerrcode.Name(code) }
+
+func (t *trials) fullText(failure *wire.Error) string {
 	if failure.Hint != "" && t.mentionsOnlyVisible(failure.Hint) {
-		text += "\nHint: " + failure.Hint
+		return failure.Message + "\nHint: " + failure.Hint
 	}
-	return t.scrub(text)
+	return failure.Message
 }
 
 var quotedName = regexp.MustCompile(`"(?:[^"]*\.)?([^".]*)"`)

@@ -1,6 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
+
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pgjury/wire"
@@ -8,6 +11,9 @@ import (
 
 // Adopted reports whether the client's batch has to be ended by EndBatch.
 func (c *Conn) Adopted() bool { return c.adopted }
+
+// ClientBegan reports whether the client has made an adopted block its own with BEGIN.
+func (c *Conn) ClientBegan() bool { return c.loan.State().Begins != c.begins }
 
 // Begin makes sure of a transaction block, adopting the client's implicit
 // transaction until its Sync if need be. Only in a block can we use savepoints,
@@ -17,36 +23,47 @@ func (c *Conn) Begin() error {
 	if state.Status == wire.InBlock || state.Status == wire.Aborted {
 		return nil
 	}
-	// A BEGIN inside a block does nothing but warn. If warnings are off we
-	// cannot tell, and assume a block: at worst, SAVEPOINT then fails.
+	var err error
 	inBlock := false
-	listen := func(msg pgproto3.BackendMessage) {
-		switch msg := msg.(type) {
-		case *pgproto3.DataRow:
-			inBlock = string(msg.Values[0]) == "error"
-		case *pgproto3.NoticeResponse:
-			inBlock = inBlock || msg.Code == "25001"
-		}
-	}
 	if state.Status == wire.Unsure {
-		c.command("SHOW client_min_messages")
-		if err := c.wait(listen); err != nil || inBlock {
-			return err
-		}
+		inBlock, err = c.beginUnsure()
+	} else {
+		c.command("BEGIN")
+		err = c.wait(nil)
 	}
-	c.command("BEGIN")
-	err := c.wait(listen)
 	if !inBlock {
 		c.adopted, c.begins = true, state.Begins
 	}
 	return err
 }
 
+// beginUnsure sends BEGIN, and learns from its warning whether there was a block already.
+func (c *Conn) beginUnsure() (inBlock bool, err error) {
+	const setLevel = "SELECT pg_catalog.set_config('client_min_messages', $1, true)"
+	var level string
+	c.command("SHOW client_min_messages")
+	c.command(setLevel, "warning")
+	c.command("BEGIN")
+	err = c.wait(func(msg pgproto3.BackendMessage) {
+		switch msg := msg.(type) {
+		case *pgproto3.DataRow:
+			level = cmp.Or(level, string(msg.Values[0]))
+		case *pgproto3.NoticeResponse:
+			inBlock = inBlock || msg.Code == pgerrcode.ActiveSQLTransaction
+		}
+	})
+	if err == nil {
+		c.command(setLevel, level)
+		err = c.wait(nil)
+	}
+	return inBlock, err
+}
+
 // EndBatch does what the client's Sync would have done without us, short of
 // sending ReadyForQuery. The error is that of the commit.
 func (c *Conn) EndBatch() error {
 	state := c.loan.State()
-	ours := c.adopted && state.Begins == c.begins // a BEGIN of the client's makes the block its own
+	ours := c.adopted && !c.ClientBegan()
 	c.adopted = false
 	if state.Status == wire.Idle {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -87,46 +88,47 @@ func keepColumns(columns *Columns) func(pgproto3.BackendMessage) {
 	}
 }
 
-// Bind makes the portal that the client asks for in msg from p, and the client
-// gets BindComplete. Call Begin before it, and Fail after an error.
+// Bind makes a portal from p with the formats in msg, and returns its name. The
+// client is not told that name, so it cannot FETCH from it outside the sandbox.
+// Call Begin before it, and Fail after an error.
 //
 // The portal must outlive its savepoint, which is therefore released, not
 // rolled back. That covers planning alone; rows come from Execute.
-func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) error {
-	var now Columns
+func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) (portal string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.limit) // a statement_timeout would outlive RELEASE
+	defer cancel()
 	if _, err := c.enter(ctx); err != nil {
-		return err
+		return "", err
 	}
 	c.describe(p)
 	c.command("ROLLBACK TO " + savepoint)
-	if err := c.loan.Wait(ctx, keepColumns(&now)); err != nil {
-		return err
-	}
-	if !slices.EqualFunc(now, p.Columns, sameColumn) {
+	c.command("SET TRANSACTION READ ONLY")
+	c.portals++
+	msg.PreparedStatement, msg.DestinationPortal = inner, savepoint+"_"+strconv.Itoa(c.portals)
+	c.loan.Send(&msg)
+	c.close(inner) // the portal holds on to the plan
+	c.command("RELEASE " + savepoint)
+	var now Columns
+	err = c.loan.Wait(ctx, keepColumns(&now))
+	if now != nil && !slices.EqualFunc(now, p.Columns, sameColumn) {
 		changed := wire.Errorf("0A000", "cached plan must not change result type")
 		changed.Routine = "RevalidateCachedQuery" // drivers prepare again when they see it
-		return changed
+		return "", changed
 	}
-	c.command("SET TRANSACTION READ ONLY")
-	c.bindInner(msg)
-	c.command("RELEASE " + savepoint)
-	return c.loan.Wait(ctx, nil)
-}
-
-func (c *Conn) bindInner(msg pgproto3.Bind) {
-	msg.PreparedStatement = inner
-	c.loan.Forward(&msg)
-	c.close(inner) // the portal holds on to the plan
+	return msg.DestinationPortal, err
 }
 
 func sameColumn(a, b pgproto3.FieldDescription) bool {
 	return bytes.Equal(a.Name, b.Name) && a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier
 }
 
-// BindNothing makes the portal that the client asks for from an empty statement.
+// BindNothing makes the portal that the client asks for from an empty
+// statement, and the client gets BindComplete.
 func (c *Conn) BindNothing(p *Prepared, msg pgproto3.Bind) error {
+	msg.PreparedStatement = inner
 	c.loan.Send(&pgproto3.Parse{Name: inner, ParameterOIDs: p.Parameters})
-	c.bindInner(msg)
+	c.loan.Forward(&msg)
+	c.close(inner)
 	return c.wait(nil)
 }
 

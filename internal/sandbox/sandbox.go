@@ -35,6 +35,7 @@ type Conn struct {
 
 	adopted bool   // the client's implicit transaction has been made a block; see Begin
 	begins  uint64 // wire.State.Begins at that time
+	portals int    // made so far, to name the next
 }
 
 // Borrow gives c a loan, or takes it away with nil.

@@ -13,7 +13,6 @@ type Masked struct {
 	// for a number. Equal values share a placeholder.
 	SQL string
 
-	hidden  []secret
 	byLabel map[string]secret
 }
 
@@ -25,10 +24,7 @@ type secret struct {
 
 const firstNumber = 7300000
 
-var (
-	placeholder = regexp.MustCompile(`(?i)value_+\d+|\d+`)
-	quotedPart  = regexp.MustCompile(`"[^"]+"`)
-)
+var placeholder = regexp.MustCompile(`(?i)value_+\d+|\d+`)
 
 // Mask hides the strings and numbers of sql, which need not parse, and the
 // quoted names that are not known, since MySQL writes strings that way. It
@@ -52,7 +48,7 @@ func Mask(sql string, known func(name string) bool) *Masked {
 			if t.kind == number {
 				s.label = strconv.Itoa(firstNumber + len(labels) + 1)
 			}
-			labels[t.text], m.byLabel[s.label], m.hidden = s.label, s, append(m.hidden, s)
+			labels[t.text], m.byLabel[s.label] = s.label, s
 		}
 		return apart(sql, t, quoteAs(t.kind, labels[t.text]))
 	})
@@ -146,47 +142,4 @@ func (m *Masked) restore(t token) string {
 		}
 	}
 	return t.text
-}
-
-// Scrub replaces hidden values in a server's message with their placeholders.
-// It cannot know of values that came from rows.
-func (m *Masked) Scrub(errorText string) string {
-	var b strings.Builder
-	for at := 0; at < len(errorText); {
-		label, n := m.secretAt(errorText, at)
-		if n == 0 {
-			label, n = errorText[at:at+1], 1
-		}
-		b.WriteString(label)
-		at += n
-	}
-	// The server may quote only a part: an array element, or a name cut or folded.
-	return quotedPart.ReplaceAllStringFunc(b.String(), func(quoted string) string {
-		part := strings.ToLower(strings.Trim(quoted, `"`))
-		if strings.Contains(strings.ToLower(m.SQL), part) {
-			return quoted
-		}
-		for _, s := range m.hidden {
-			if strings.Contains(strings.ToLower(s.value), part) {
-				return `"` + s.label + `"`
-			}
-		}
-		return quoted
-	})
-}
-
-// secretAt finds the longest hidden value at text[at] that is not inside a longer word.
-func (m *Masked) secretAt(text string, at int) (label string, n int) {
-	inWord := func(i int) bool { return i > 0 && i < len(text) && isWordByte(text[i-1]) && isWordByte(text[i]) }
-	if inWord(at) {
-		return "", 0
-	}
-	for _, s := range m.hidden {
-		for _, form := range []string{s.value, strings.Trim(s.text, `'"`)} {
-			if len(form) > n && strings.TrimSpace(form) != "" && strings.HasPrefix(text[at:], form) && !inWord(at+len(form)) {
-				label, n = s.label, len(form)
-			}
-		}
-	}
-	return label, n
 }

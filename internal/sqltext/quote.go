@@ -33,18 +33,6 @@ func QuoteIdent(name string) string {
 
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-// Literals returns the decoded strings, numbers and quoted identifiers of sql,
-// in order. The text need not parse.
-func Literals(sql string) []string {
-	var values []string
-	for _, t := range lex(sql) {
-		if t.isValue() {
-			values = append(values, t.value())
-		}
-	}
-	return values
-}
-
 // value is the token with its quoting and escapes undone.
 func (t token) value() string {
 	if t.kind != stringLiteral && t.kind != quotedName {

@@ -115,8 +115,20 @@ func TestIsProbe(t *testing.T) {
 	}
 }
 
+// literals returns the decoded strings, numbers and quoted identifiers of sql,
+// in order. The text need not parse.
+func literals(sql string) []string {
+	var values []string
+	for _, t := range lex(sql) {
+		if t.isValue() {
+			values = append(values, t.value())
+		}
+	}
+	return values
+}
+
 func TestLiterals(t *testing.T) {
-	got := Literals("select 'a''b', E'\\x41\\n', $q$'$q$, U&'\\0042', N'c\\', 'd'\n'e', 1.5e-3, \"F\"\"\", $1, t1 -- 'no'")
+	got := literals("select 'a''b', E'\\x41\\n', $q$'$q$, U&'\\0042', N'c\\', 'd'\n'e', 1.5e-3, \"F\"\"\", $1, t1 -- 'no'")
 	if want := []string{"a'b", "A\n", "'", "B", `c\`, "de", "1.5e-3", `F"`}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -177,30 +189,10 @@ func TestAValueStaysAValue(t *testing.T) {
 		quote := rapid.SampledFrom([]func(string) string{QuoteLiteral, doubleQuote}).Draw(t, "quote")
 		form := rapid.SampledFrom([]string{`'value_1'`, `"value_1"`, `e'value_1'`, `$$value_1$$`, `value_1`}).Draw(t, "form")
 		restored := Mask("select "+quote(value), nil).Restore("select " + form)
-		if _, err := Parse(restored); err != nil || !slices.Equal(Literals(restored), []string{value}) {
+		if _, err := Parse(restored); err != nil || !slices.Equal(literals(restored), []string{value}) {
 			t.Fatalf("got %s, %v", restored, err)
 		}
 	})
-}
-
-func TestScrubHidesWhatTheServerEchoes(t *testing.T) {
-	conn := pgtest.NewDB(t, "").Connect(t)
-	for sql, want := range map[string]string{
-		`select 'secret'::int`:                            `type integer: "value_1"`,
-		`select "it's secret"`:                            `column "value_1" does not`,
-		`select "` + strings.Repeat("secret", 20) + `"`:   `column "value_1" does not`,
-		`select 1 'secret''s'`:                            `near "'value_2'"`,
-		`select 1 e'secret\n'`:                            `value_2`,
-		`select '{1,secret}'::int[]`:                      `type integer: "value_1"`,
-		`select 'SECRET'::regclass`:                       `relation "value_1" does not`,
-		`select naem, 'a', 'naem or secret' order by 100`: `column "naem" does not`,
-		`select 1 order by 100`:                           `position 7300002 is`,
-	} {
-		_, err := conn.Exec(t.Context(), sql)
-		if got := Mask(sql, nil).Scrub(err.Error()); !strings.Contains(got, want) || strings.Contains(got, "secret") {
-			t.Errorf("%s: got %s, want %s", sql, got, want)
-		}
-	}
 }
 
 var seeds = []string{"select 'a'\n'b', e'\\'', $x$ $$ $x$, u&\"a\", 1.e5, .5 /* /* */ */ from t -- c\n where a=-1;",
@@ -247,16 +239,15 @@ func FuzzMask(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sql, model string) {
 		LooksLikeRead(sql)
 		m := Mask(sql, nil)
-		m.Scrub(model)
 		if got := m.Restore(model); len(lex(got)) != len(lex(model)) {
 			t.Fatalf("%q became %q", model, got)
 		}
-		for _, value := range Literals(m.SQL) {
+		for _, value := range literals(m.SQL) {
 			if _, ok := m.byLabel[value]; !ok {
 				t.Fatalf("%q shows %q", m.SQL, value)
 			}
 		}
-		if _, err := Parse(sql); err == nil && !slices.Equal(Literals(m.Restore(m.SQL)), Literals(sql)) {
+		if _, err := Parse(sql); err == nil && !slices.Equal(literals(m.Restore(m.SQL)), literals(sql)) {
 			t.Fatalf("%q came back as %q", m.SQL, m.Restore(m.SQL))
 		}
 	})
