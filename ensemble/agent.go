@@ -33,6 +33,7 @@ type Agent struct {
 	Chat    []Message // the prompt, the replies and the feedback
 
 	seed     int
+	tokens   int
 	turns    int
 	mistakes []string
 	result   Result
@@ -41,14 +42,17 @@ type Agent struct {
 const (
 	maxCorrections = 2
 	maxTurns       = 4
-	agentTokens    = 1024 // besides room to copy a failed query
-	temperature    = 0.6
+
+	// A small model can ramble until it is cut off, so an agent starts with
+	// little room, and gets more if it ran out while still getting somewhere.
+	firstTokens, moreTokens = 320, 2048
+	temperature             = 0.6
 )
 
 // request asks for the agent's next turn. The first agent gives the model's
 // likeliest answer, and the others sample.
 func (a *Agent) request(task Task) Request {
-	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: agentTokens + len(task.FailedSQL)/2}
+	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: a.tokens + len(task.FailedSQL)/2}
 	if a.seed > 1 || len(a.mistakes) > 0 {
 		req.Temperature = temperature
 	}
@@ -60,7 +64,15 @@ func (a *Agent) request(task Task) Request {
 func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error {
 	a.turns++
 	a.Chat = append(a.Chat, Message{Assistant, escapeTokens(reply.Text)})
-	feedback, err := a.play(ctx, db, parseReply(reply))
+	m := parseReply(reply)
+	if m.kind == unreadable && reply.Truncated {
+		if loops(reply.Text) {
+			a.fail()
+			return nil
+		}
+		a.tokens = moreTokens
+	}
+	feedback, err := a.play(ctx, db, m)
 	if err != nil || a.Outcome != "" {
 		return err
 	}
@@ -81,7 +93,7 @@ func (a *Agent) play(ctx context.Context, db memo, m move) (feedback string, err
 		a.Outcome, a.SQL, a.Reason = Declined, "", m.text
 		return "", nil
 	case unreadable:
-		a.stumble("")
+		a.stumble(askForSQL)
 		return askForSQL, nil
 	case submit, trial:
 	}
@@ -106,17 +118,17 @@ func (a *Agent) reject(m move, why *Rejection) (feedback string) {
 		a.Outcome = Wrote
 		return ""
 	}
-	a.stumble(m.text)
+	a.stumble(why.Reason)
 	return paragraphs(line("Error", why.Reason), askToCorrect)
 }
 
-// stumble records SQL that failed, or "" for a reply without any, and gives up
-// on an agent that is getting nowhere.
-func (a *Agent) stumble(sql string) {
-	if slices.Contains(a.mistakes, sql) || len(a.mistakes) == maxCorrections {
+// stumble records a mistake, and gives up on an agent that is getting nowhere.
+// Repeated SQL repeats its error, so that stops it too.
+func (a *Agent) stumble(mistake string) {
+	if slices.Contains(a.mistakes, mistake) || len(a.mistakes) == maxCorrections {
 		a.fail()
 	}
-	a.mistakes = append(a.mistakes, sql)
+	a.mistakes = append(a.mistakes, mistake)
 }
 
 func (a *Agent) fail() { a.Outcome, a.Reason = Failed, cmp.Or(a.Reason, "it submitted no query") }

@@ -25,6 +25,8 @@ func TestAgentLoop(t *testing.T) {
 		"gives up at its third error": {[]string{rows("bad1"), rows("bad2"), rows("bad3"), rows("a")}, Failed, "SELECT bad3", 3, "no column bad2"},
 		"repeats its failing query":   {[]string{rows("bad")}, Failed, "SELECT bad", 2, "no column bad"},
 		"is not coaxed from a write":  {[]string{fenced("DELETE FROM t"), rows("a")}, Wrote, "DELETE FROM t", 1, "how many?"},
+		"repeats its error":           {[]string{rows("bad x"), rows("bad y"), rows("a")}, Failed, "SELECT bad y", 2, "no column bad"},
+		"rambles until cut off":       {[]string{"```sql\nSELECT" + strings.Repeat(" a,", 99), rows("a")}, Failed, "", 1, "how many?"},
 		"declines":                    {[]string{"UNANSWERABLE: no prices"}, Declined, "", 1, "how many?"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -40,5 +42,13 @@ func TestAgentLoop(t *testing.T) {
 				t.Errorf("the last prompt lacks %q:\n%s", c.told, last)
 			}
 		})
+	}
+}
+
+func TestCutOffAgentGetsMoreRoom(t *testing.T) {
+	s := &script{agents: [][]string{{"```sql\nSELECT x,", rows("a")}}}
+	v, err := decide(t, s)
+	if err != nil || v.SQL != "SELECT a" || s.requests[1].MaxTokens <= s.requests[0].MaxTokens {
+		t.Errorf("got %q, %v", v.SQL, err)
 	}
 }

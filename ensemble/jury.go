@@ -82,7 +82,7 @@ func (j Jury) start(db Database, task Task) *run {
 	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, began: time.Now()}
 	for i := range j.K {
 		skill := j.Skills[i%len(j.Skills)]
-		r.agents = append(r.agents, Agent{Skill: skill.Name, Chat: task.agentChat(skill.Text), seed: i + 1})
+		r.agents = append(r.agents, Agent{Skill: skill.Name, Chat: task.agentChat(skill.Text), seed: i + 1, tokens: firstTokens})
 	}
 	return r
 }

@@ -58,7 +58,7 @@ var preamble = []Message{
 
 const (
 	askForSQL    = "Reply with one complete query in a ```sql block."
-	askToCorrect = "Write a corrected query. Find the table that has each column, and join the tables you need."
+	askToCorrect = "Correct that mistake, and add nothing that was not asked for."
 	askToGoOn    = "Now submit the query that answers, without `-- trial`, or run another trial."
 	askToFinish  = "No trials are left: submit your final query now."
 	askToRepair  = "Fix the failed query. Change as little as you can, keep its meaning and column names, and copy its literals and placeholders unchanged."

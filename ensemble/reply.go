@@ -81,6 +81,12 @@ func sqlBlocks(text string) (blocks []string, heading string, open bool) {
 	return blocks, heading, len(parts)%2 == 0
 }
 
+// loops reports whether text ends in words that it has said twice before.
+func loops(text string) bool {
+	const tail = 24
+	return len(text) > tail && strings.Count(text, text[len(text)-tail:]) > 2
+}
+
 // parseChoice reads a judge's reply: 0 for query A, 1 for query B.
 func parseChoice(reply Reply) (choice int, ok bool) {
 	match := choiceLetter.FindStringSubmatch(reply.Text)

@@ -25,6 +25,7 @@ var (
 )
 
 // script is a Model. Agent i gets agents[i], turn by turn, the last repeating.
+// A reply that ends in a comma counts as cut off.
 type script struct {
 	agents [][]string
 	judge  func(a, b string) string // given the two queries
@@ -51,7 +52,7 @@ func (s *script) Complete(ctx context.Context, req Request) (Reply, error) {
 	case outage:
 		return Reply{}, errOutage
 	default:
-		return Reply{Text: text, Usage: Usage{Prompt: 10, Cached: 5, Completion: 1}}, nil
+		return Reply{Text: text, Truncated: strings.HasSuffix(text, ","), Usage: Usage{Prompt: 10, Cached: 5, Completion: 1}}, nil
 	}
 }
 
