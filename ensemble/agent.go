@@ -28,13 +28,13 @@ type Agent struct {
 	Reason  string // why the outcome is not Answered
 	Group   int    // agents with the same result share a number, from 1; 0 without a result
 	Wins    int    // of its group before the judge
+	Turns   int    // replies so far; before the first it has seen no result and no error
 	Usage   Usage
 	Time    time.Duration
 	Chat    []Message // the prompt, the replies and the feedback
 
 	seed     int
 	tokens   int
-	turns    int
 	mistakes []string
 	result   Result
 }
@@ -46,7 +46,7 @@ const (
 	// A small model can ramble until it is cut off, so an agent starts with
 	// little room, and gets more if it ran out while still getting somewhere.
 	firstTokens, moreTokens = 320, 2048
-	temperature             = 0.6
+	temperature             = 0.3
 )
 
 // request asks for the agent's next turn. The first agent gives the model's
@@ -62,7 +62,7 @@ func (a *Agent) request(task Task) Request {
 // step plays the model's reply. The agent then has an Outcome, or its Chat ends
 // with feedback for another turn.
 func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error {
-	a.turns++
+	a.Turns++
 	a.Chat = append(a.Chat, Message{Assistant, escapeTokens(reply.Text)})
 	m := parseReply(reply)
 	if m.kind == unreadable && reply.Truncated {
@@ -76,7 +76,7 @@ func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error
 	if err != nil || a.Outcome != "" {
 		return err
 	}
-	switch a.turns {
+	switch a.Turns {
 	case maxTurns:
 		a.fail()
 		return nil

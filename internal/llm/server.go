@@ -95,14 +95,15 @@ func freePort(ctx context.Context) (string, error) {
 
 var (
 	withheld = regexp.MustCompile(`^(LLAMA_|AIP_|PG|HF_|OPENAI_|(?i:\w+_proxy=))`)
-	hardware = regexp.MustCompile(`^LLAMA_ARG_(THREADS|N_GPU_LAYERS|DEVICE|BATCH)=`)
+	hardware = regexp.MustCompile(`^LLAMA_ARG_(THREADS|N_GPU_LAYERS|DEVICE|BATCH|FLASH_ATTN)=`)
 )
 
 // serverEnv is our environment without our secrets, and without llama-server's
 // settings other than those about hardware, which override our defaults.
 func serverEnv() []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return withheld.MatchString(v) && !hardware.MatchString(v) })
-	env = slices.Insert(env, 0, "LLAMA_ARG_BATCH=64") // a request can be cancelled only between batches
+	env = slices.Insert(env, 0, "LLAMA_ARG_BATCH=64")       // a request can be cancelled only between batches
+	env = slices.Insert(env, 0, "LLAMA_ARG_FLASH_ATTN=off") // it is slower on a CPU
 	// llama-server counts the host's physical cores: too many under a CPU quota, too few on a small VM.
 	if n := runtime.GOMAXPROCS(0); n <= 4 || n < runtime.NumCPU() {
 		env = slices.Insert(env, 0, "LLAMA_ARG_THREADS="+strconv.Itoa(n))

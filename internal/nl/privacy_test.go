@@ -49,7 +49,7 @@ func TestAValueThatOneTenantSawDoesNotReachAnother(t *testing.T) {
 	f.submit("-- trial\nselect status from orders", "select count(*) as secret1 from orders")
 	one.expect("nl: how many are usual?", "2")
 
-	f.submit(countOrders)
+	f.submit(countOrders) // written before any result is seen
 	two.expect("nl: how many are usual?", "2")
 	lacks(t, f.shown()+strings.Join(two.notices, "\n")+two.run("show nl.last"), "secret1")
 	if f.ask(one, "nl: how many are usual?", "2") {

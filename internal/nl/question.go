@@ -157,13 +157,12 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 	refusal, refused := errors.AsType[*ensemble.NoAnswer](err)
 	switch {
 	case err == nil:
-		winner := trials.ran[verdict.SQL]
-		d := decision{statement: winner.statement, vote: verdict.Summary}
-		if winner.confidential || ctx.Err() != nil { // or the vote was cut short
+		d := decision{statement: trials.ran[verdict.SQL], vote: verdict.Summary}
+		if trials.mayHoldSecrets(verdict) || ctx.Err() != nil { // or the vote was cut short
 			return d, cache.Private
 		}
 		return d, cache.Kept
-	case !refused || trials.exposed:
+	case !refused || trials.mayHoldSecrets(verdict):
 		return decision{err: err}, cache.Private
 	case j.failed != "" && !trials.unlucky: // an application sends the same bad query again and again
 		return decision{err: refusal}, cache.Kept

@@ -112,6 +112,15 @@ func TestNoAnswerAbortsTheTransactionLikeAnyError(t *testing.T) {
 	s.expect(countOrders, "4")
 }
 
+func TestAMadeUpAnswerIsNoAnswer(t *testing.T) {
+	f := start(t, "")
+	s := f.connect()
+	f.submit("select 'Paris' as capital, 2")
+	contains(t, s.fails("nl: what is the capital of France?", "P0002").Detail, "makes its answer up")
+	f.submit("select current_date - current_date")
+	s.expect("nl: how long ago was today?", "0")
+}
+
 func TestAWriteComesBackAsSQL(t *testing.T) {
 	f := start(t, "")
 	s := f.connect()

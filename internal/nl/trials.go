@@ -22,17 +22,16 @@ type trials struct {
 	db     *sandbox.Conn
 	guard  *guard.Guard
 	schema *catalog.Schema
+	asked  bool            // it is a question, not a repair
 	values bool            // the model may see them
 	masked *sqltext.Masked // the failing query, if it may not
 
-	exposed bool // a model may have seen rows that another connection of this role cannot
-	unlucky bool // a trial failed through no fault of its SQL
-	ran     map[string]candidate
-}
+	// A model may have seen rows that another connection of this role cannot:
+	// as examples in the schema, or in the outcome of a trial.
+	exposedInSchema, exposedInTrial bool
 
-type candidate struct {
-	statement    *sqltext.Statement
-	confidential bool // it may hold a value that other connections must not learn
+	unlucky bool // a trial failed through no fault of its SQL
+	ran     map[string]*sqltext.Statement
 }
 
 func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensemble.Task, error) {
@@ -42,9 +41,10 @@ func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensem
 	}
 	t := &trials{
 		db: &c.db, guard: c.service.knowledgeOf(s.view).guard, schema: schema,
-		values: c.service.config.ShareValues, ran: map[string]candidate{},
+		values: c.service.config.ShareValues, ran: map[string]*sqltext.Statement{},
+		asked: j.failed == "",
 	}
-	t.exposed = t.values && s.writing
+	t.exposedInSchema = t.values && s.writing
 	task := ensemble.Task{Question: j.question, FailedSQL: j.failed, Error: j.complaint}
 	if j.failed != "" && !t.values {
 		t.masked = sqltext.Mask(j.failed, schema.Has)
@@ -86,8 +86,11 @@ func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
 	if err != nil {
 		return ensemble.Result{}, err
 	}
-	t.ran[sql] = candidate{statement, t.exposed}
-	t.exposed = t.exposed || t.values && reach.Filtered
+	if t.asked && sqltext.OnlyConstants(statement.SQL) {
+		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query makes its answer up: read it from the tables"}
+	}
+	t.ran[sql] = statement
+	t.exposedInTrial = t.exposedInTrial || t.values && reach.Filtered
 
 	result := &result{values: t.values, unlabelled: t.masked != nil}
 	err = t.db.Stream(ctx, statement.SQL, nil, result.start, result.add)
@@ -99,6 +102,15 @@ func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
 		return ensemble.Result{}, errors.Join(context.Cause(ctx), err)
 	}
 	return ensemble.Result{Digest: result.hasher.Sum(), Rows: result.rows, Ordered: statement.Ordered, Preview: result.preview()}, nil
+}
+
+// mayHoldSecrets reports whether the verdict's SQL, be it in a literal or only
+// in an alias, could tell another connection of rows that it cannot see.
+func (t *trials) mayHoldSecrets(verdict *ensemble.Verdict) bool {
+	writtenBlind := slices.ContainsFunc(verdict.Agents, func(a ensemble.Agent) bool {
+		return a.Outcome == ensemble.Answered && a.SQL == verdict.SQL && a.Turns == 1
+	})
+	return t.exposedInSchema || t.exposedInTrial && !writtenBlind
 }
 
 // explain returns what a model may know of an error in its sql.

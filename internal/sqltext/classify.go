@@ -54,14 +54,21 @@ const (
 	constant = `(\d+|'|null|true|false)( :: \w+)?`
 	alias    = `( as \S+)?`
 	relation = ` (from|join) (\S+ \. )?`
+
+	selectConstants = `^ select ` + constant + alias + `( , ` + constant + alias + `)* `
 )
+
+var onlyConstants = regexp.MustCompile(selectConstants + `$`)
+
+// OnlyConstants reports whether sql selects constants from no table.
+func OnlyConstants(sql string) bool { return onlyConstants.MatchString(lex(sql).trim().outline()) }
 
 // probes match a statement's outline.
 var probes = []*regexp.Regexp{
-	regexp.MustCompile(`^ select ` + constant + alias + `( , ` + constant + alias + `)* from `), // only constants
-	regexp.MustCompile(` (where|and) (\( )*false (\) )*($|and |limit |order |group )`),          // a filter that nothing passes
-	regexp.MustCompile(` (limit|top|fetch first|fetch next) 0 ($|[^,])`),                        // no rows wanted
-	regexp.MustCompile(`^ select (\* from )?(\S+ \. )?\S+ \( \)` + alias + ` $`),                // is this function here?
+	regexp.MustCompile(selectConstants + `from `),
+	regexp.MustCompile(` (where|and) (\( )*false (\) )*($|and |limit |order |group )`), // a filter that nothing passes
+	regexp.MustCompile(` (limit|top|fetch first|fetch next) 0 ($|[^,])`),               // no rows wanted
+	regexp.MustCompile(`^ select (\* from )?(\S+ \. )?\S+ \( \)` + alias + ` $`),       // is this function here?
 	regexp.MustCompile(` (:: |as |to_|pg_catalog \. )reg(class|type|proc|procedure|namespace|role|oper|operator|collation) `),
 	regexp.MustCompile(` (from|join|,) (pg_catalog|information_schema) \. |` + relation + `pg_`),
 	regexp.MustCompile(relation + `\S*(migration|databasechangelog|(db|schema|alembic)_version|schema_history|sequelizemeta|mdl_config)`),
