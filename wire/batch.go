@@ -38,15 +38,13 @@ func (s *session) pace(n int) {
 
 // tick reads what has not filled a batch, and reports whether to tick again.
 func (s *session) tick(scratch *scratch) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.phase < ending && s.batch.on {
-		if s.backend.watched&readable != 0 {
-			s.receive(s.backend, scratch)
-		} else {
-			s.pace(0) // the client has stalled
-		}
-		s.settle()
+	switch {
+	case s.phase >= ending || !s.batch.on:
+		return false
+	case s.backend.watched&readable == 0: // the client has stalled
+		s.pace(0)
+	default:
+		s.receive(s.backend, scratch)
 	}
-	return s.phase < ending && s.batch.on
+	return s.batch.on
 }

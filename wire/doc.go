@@ -12,7 +12,7 @@
 //	cancel.go    cancel requests
 //	link.go      one leg, while logging in
 //	socket.go    one leg, on a loop
-//	loop.go      the event loop; sys_*.go hold its system calls
+//	loop.go      the event loop; sys_*.go and send_linux.go hold its system calls
 //	session.go   a relayed connection: reading, back-pressure, closing
 //	batch.go     fewer, larger reads during a long result
 //	route.go     cuts both streams into messages and routes them

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -68,7 +65,11 @@ func (s *session) lend() (declined bool) {
 	s.phase, s.interrupt, s.failure, s.inbox = lent, cancel, nil, nil
 	s.server.tasks.Go(func() {
 		defer cancel()
-		defer s.survivePanic()
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.shutDown(s.panicked(cause))
+			}
+		}()
 		loan := &Loan{s: s}
 		if failed == nil {
 			s.takeBack(s.handler.Serve(ctx, loan, msg))
@@ -100,14 +101,6 @@ func (s *session) endLoan(then func()) {
 		then()
 		s.resume()
 		s.settle()
-	}
-}
-
-// survivePanic ends only this connection, whose state is now unknown.
-func (s *session) survivePanic() {
-	if cause := recover(); cause != nil {
-		s.log(slog.LevelError, "panic", fmt.Errorf("%v\n%s", cause, debug.Stack()))
-		s.shutDown(fatal(codeInternal, "internal error in the proxy"))
 	}
 }
 

@@ -29,6 +29,7 @@ const (
 type loop struct {
 	server  *Server
 	poller  *poller
+	sender  sender
 	scratch scratch
 
 	mu      sync.Mutex
@@ -36,6 +37,8 @@ type loop struct {
 	joining []*session
 	stopped bool
 
+	round    []*session // locked, having had an event
+	unsent   []*socket
 	ticking  map[*session]struct{}
 	nextTick time.Time
 	streak   int // events in a row that were one session's, in the whole server
@@ -49,22 +52,50 @@ func newLoop(server *Server) (*loop, error) {
 	return &loop{server: server, poller: poller, ticking: map[*session]struct{}{}}, nil
 }
 
+// run works in rounds: it reads from every socket that is ready, and then sends
+// all that this has queued.
 func (l *loop) run() {
 	defer l.poller.close()
-	for {
+	defer l.sender.close()
+	for running := true; running; l.endRound() {
 		for i := range l.wait() {
-			fd, events := l.poller.event(i)
-			if fd != l.poller.alarm {
-				l.dispatch(fd, events)
-			} else if !l.answerAlarm() {
-				return
+			if fd, hasInput := l.poller.event(i); fd == l.poller.alarm {
+				running = l.answerAlarm()
+			} else {
+				l.dispatch(fd, hasInput)
 			}
 		}
 		if len(l.ticking) > 0 && !time.Now().Before(l.nextTick) {
-			maps.DeleteFunc(l.ticking, func(s *session, _ struct{}) bool { return !s.tick(&l.scratch) })
+			maps.DeleteFunc(l.ticking, func(s *session, _ struct{}) bool { return !l.hold(s).tick(&l.scratch) })
 			l.nextTick = time.Now().Add(tick)
 		}
 	}
+}
+
+// hold locks s until the round ends.
+func (l *loop) hold(s *session) *session {
+	if !s.inRound {
+		s.mu.Lock()
+		s.inRound, l.round = true, append(l.round, s)
+	}
+	return s
+}
+
+func (l *loop) endRound() {
+	for _, s := range l.round {
+		for _, sock := range s.sockets() {
+			if !sock.flushed() {
+				l.unsent = append(l.unsent, sock)
+			}
+		}
+	}
+	l.sender.flush(l.unsent)
+	for _, s := range l.round {
+		s.settle()
+		s.inRound = false
+		s.mu.Unlock()
+	}
+	l.round, l.unsent = l.round[:0], l.unsent[:0]
 }
 
 // wait returns how many events there are.
@@ -83,7 +114,7 @@ func (l *loop) wait() int {
 	return l.poller.wait(forever)
 }
 
-func (l *loop) dispatch(fd int, events event) {
+func (l *loop) dispatch(fd int, hasInput bool) {
 	l.mu.Lock()
 	sock := l.sockets[fd]
 	l.mu.Unlock()
@@ -95,14 +126,16 @@ func (l *loop) dispatch(fd int, events event) {
 		l.server.lastActive.Store(sock.session)
 		l.streak = 0
 	}
-	sock.session.ready(sock, events, &l.scratch)
+	if s := l.hold(sock.session); hasInput && sock.watched&readable != 0 && s.phase < ending {
+		s.receive(sock, &l.scratch)
+	}
 }
 
 // join hands a session to the loop.
 func (l *loop) join(s *session) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, sock := range []*socket{s.client, s.backend} {
+	for _, sock := range s.sockets() {
 		sock.session = s
 		l.sockets = append(l.sockets, make([]*socket, max(0, sock.fd+1-len(l.sockets)))...)
 		l.sockets[sock.fd] = sock
@@ -119,11 +152,11 @@ func (l *loop) answerAlarm() bool {
 	l.joining = nil
 	l.mu.Unlock()
 	for _, s := range joining {
-		// TLS may hold bytes that no event will announce.
-		s.ready(s.backend, 0, &l.scratch)
-		s.ready(s.backend, readable, &l.scratch)
-		if s.client.tls != nil {
-			s.ready(s.client, readable, &l.scratch)
+		// What the login has left, or TLS has read ahead, no event will announce.
+		for _, sock := range l.hold(s).sockets() {
+			if s.phase < ending && (sock == s.backend || sock.tls != nil) {
+				s.receive(sock, &l.scratch)
+			}
 		}
 	}
 	return !stopped

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 )
 
@@ -32,6 +34,7 @@ type session struct {
 	up, down        flow
 	protocol        protocol
 	batch           batch
+	inRound         bool // the loop holds mu; only the loop uses this
 
 	key          string // BackendKeyData
 	encoding     string // client_encoding
@@ -48,25 +51,13 @@ type session struct {
 	interrupt  context.CancelFunc
 }
 
-// ready handles an event on one of the session's sockets.
-func (s *session) ready(sock *socket, events event, scratch *scratch) {
-	defer s.survivePanic()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.phase == closed {
-		return
-	}
-	if events&writable != 0 {
-		sock.flush()
-	}
-	if events&sock.watched&readable != 0 {
-		s.receive(sock, scratch)
-	}
-	s.settle()
-}
-
 // receive reads once from sock and routes what it can.
 func (s *session) receive(sock *socket, scratch *scratch) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.end(s.panicked(cause))
+		}
+	}()
 	f, route := &s.up, s.routeRequests
 	if sock == s.backend {
 		f, route = &s.down, s.routeReplies
@@ -112,7 +103,7 @@ func (s *session) resume() {
 
 // settle acts on the session's new state after anything has happened to it.
 func (s *session) settle() {
-	for s.phase == draining && s.lend() {
+	for s.flush(); s.phase == draining && s.lend(); s.flush() {
 		s.resume()
 	}
 	if s.phase == closed {
@@ -132,6 +123,17 @@ func (s *session) settle() {
 		s.changed.Broadcast()
 	}
 }
+
+// flush sends what is queued, unless the loop is waiting for room to do so.
+func (s *session) flush() {
+	for _, sock := range s.sockets() {
+		if sock.watched&writable == 0 {
+			sock.flush()
+		}
+	}
+}
+
+func (s *session) sockets() [2]*socket { return [2]*socket{s.backend, s.client} }
 
 // clientGone goes on after a half-close, as the server would: the client may
 // still read replies, or have said goodbye behind requests that are held.
@@ -195,6 +197,12 @@ func (s *session) shutDown(reason *Error) {
 	defer s.mu.Unlock()
 	s.end(reason)
 	s.close()
+}
+
+// panicked logs a panic, and returns the error that ends this connection alone.
+func (s *session) panicked(cause any) *Error {
+	s.log(slog.LevelError, "panic", fmt.Errorf("%v\n%s", cause, debug.Stack()))
+	return fatal(codeInternal, "internal error in the proxy")
 }
 
 func (s *session) log(level slog.Level, msg string, reason error) {

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	readSize = 256 << 10
-	headroom = 4 << 10  // held bytes up to this are copied in front of the next read
-	tlsSlack = 64 << 10 // records that TLS has taken in earlier and decrypts only now
+	readSize   = 256 << 10
+	headroom   = 4 << 10 // held bytes up to this are copied in front of the next read
+	largeWrite = 16 << 10
+	tlsSlack   = 64 << 10 // records that TLS has taken in earlier and decrypts only now
 )
 
 // scratch is the space that all of a loop's sessions read into.
@@ -51,7 +52,6 @@ func (s *socket) read(dst []byte, scratch *scratch) ([]byte, error) {
 	}
 	n, readErr := s.receive(scratch.cipher[:])
 	s.cipher = scratch.cipher[:n]
-	defer s.flush() // TLS may answer a key update
 	for {
 		n, err := s.tls.Read(dst[len(dst):cap(dst)])
 		dst = dst[:len(dst)+n]
@@ -77,23 +77,22 @@ func (s *socket) receive(p []byte) (int, error) {
 	return n, nil
 }
 
-// write sends data, and keeps what the kernel does not take.
+// write queues data for flush. A large piece is sent at once, to save copying it.
 func (s *socket) write(data []byte) {
 	switch {
 	case len(data) == 0 || s.broken != nil:
 	case s.tls != nil:
 		_, s.broken = s.tls.Write(data)
-		s.flush()
-	case s.flushed():
-		s.queue(data[s.send(data):])
+	case len(data) >= largeWrite && s.flushed():
+		n, errno := sysSend(s.fd, data)
+		s.queue(data[s.taken(len(data), n, errno):])
 	default:
 		s.queue(data)
 	}
 }
 
-// send returns how much of data is dealt with: all of it, if the socket is broken.
-func (s *socket) send(data []byte) int {
-	n, errno := sysSend(s.fd, data)
+// taken returns how many of size bytes a send has dealt with: all, if the socket is broken.
+func (s *socket) taken(size, n int, errno unix.Errno) int {
 	switch errno {
 	case 0:
 		return n
@@ -101,7 +100,7 @@ func (s *socket) send(data []byte) int {
 		return 0
 	}
 	s.broken = errno
-	return len(data)
+	return size
 }
 
 func (s *socket) queue(data []byte) {
@@ -114,11 +113,17 @@ func (s *socket) queue(data []byte) {
 	*s.out = append(*s.out, data...)
 }
 
+func (s *socket) unsent() []byte { return (*s.out)[s.written:] }
+
 func (s *socket) flush() {
-	if s.flushed() {
-		return
+	if !s.flushed() {
+		s.sent(sysSend(s.fd, s.unsent()))
 	}
-	if s.written += s.send((*s.out)[s.written:]); s.written == len(*s.out) {
+}
+
+// sent takes the outcome of sending what is unsent.
+func (s *socket) sent(n int, errno unix.Errno) {
+	if s.written += s.taken(len(s.unsent()), n, errno); s.written == len(*s.out) {
 		*s.out = (*s.out)[:0]
 		outPool.Put(s.out)
 		s.out, s.written = nil, 0
@@ -151,8 +156,8 @@ func (s *socket) closeWrite() {
 	}
 	if s.tls != nil {
 		_ = s.tls.CloseWrite()
-		s.flush()
 	}
+	s.flush()
 	s.broken, s.out = net.ErrClosed, nil
 	_ = unix.Shutdown(s.fd, unix.SHUT_WR)
 }
@@ -178,7 +183,6 @@ func (r *records) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Write only queues, so that many records leave in one system call.
 func (r *records) Write(p []byte) (int, error) {
 	(*socket)(r).queue(p)
 	return len(p), nil

@@ -85,15 +85,9 @@ func (p *poller) wait(timeout time.Duration) int {
 	return n
 }
 
-func (p *poller) event(i int) (fd int, ready event) {
-	e := &p.events[i]
-	if e.Events&^unix.EPOLLOUT != 0 {
-		ready |= readable
-	}
-	if e.Events&^unix.EPOLLIN != 0 {
-		ready |= writable
-	}
-	return int(e.Fd), ready
+// event returns a socket that is ready, and whether for anything but writing.
+func (p *poller) event(i int) (fd int, hasInput bool) {
+	return int(p.events[i].Fd), p.events[i].Events != unix.EPOLLOUT
 }
 
 func (p *poller) ring()    { _, _ = unix.Write(p.alarm, []byte{1, 0, 0, 0, 0, 0, 0, 0}) }

@@ -76,15 +76,8 @@ func (p *poller) fallAsleep() []unix.PollFd {
 	return fds
 }
 
-func (p *poller) event(i int) (fd int, ready event) {
-	e := p.ready[i]
-	if e.Revents&^unix.POLLOUT != 0 {
-		ready |= readable
-	}
-	if e.Revents&^unix.POLLIN != 0 {
-		ready |= writable
-	}
-	return int(e.Fd), ready
+func (p *poller) event(i int) (fd int, hasInput bool) {
+	return int(p.ready[i].Fd), p.ready[i].Revents != unix.POLLOUT
 }
 
 func (p *poller) ring()    { _, _ = unix.Write(p.bell, []byte{0}) }
@@ -94,6 +87,16 @@ func (p *poller) close() {
 	_ = unix.Close(p.alarm)
 	_ = unix.Close(p.bell)
 }
+
+type sender struct{}
+
+func (sender) flush(sockets []*socket) {
+	for _, sock := range sockets {
+		sock.flush()
+	}
+}
+
+func (sender) close() {}
 
 func yield() { runtime.Gosched() }
 
