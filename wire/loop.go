@@ -3,6 +3,7 @@ package wire
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,11 +32,10 @@ type loop struct {
 	poller  *poller
 	sender  sender
 	scratch scratch
+	stopped atomic.Bool
 
 	mu      sync.Mutex
 	sockets []*socket // by descriptor
-	joining []*session
-	stopped bool
 
 	round    []*session // locked, having had an event
 	unsent   []*socket
@@ -57,10 +57,10 @@ func newLoop(server *Server) (*loop, error) {
 func (l *loop) run() {
 	defer l.poller.close()
 	defer l.sender.close()
-	for running := true; running; l.endRound() {
+	for ; !l.stopped.Load(); l.endRound() {
 		for i := range l.wait() {
 			if fd, hasInput := l.poller.event(i); fd == l.poller.alarm {
-				running = l.answerAlarm()
+				l.poller.silence()
 			} else {
 				l.dispatch(fd, hasInput)
 			}
@@ -131,35 +131,32 @@ func (l *loop) dispatch(fd int, hasInput bool) {
 	}
 }
 
-// join hands a session to the loop.
+// join hands a session to the loop. It first relays what the login has left
+// unread, which is quicker than waking the loop for it, and which no event
+// would announce if TLS has read it ahead.
 func (l *loop) join(s *session) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	scratch := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(scratch)
 	for _, sock := range s.sockets() {
-		sock.session = s
-		l.sockets = append(l.sockets, make([]*socket, max(0, sock.fd+1-len(l.sockets)))...)
-		l.sockets[sock.fd] = sock
+		l.add(sock)
 	}
-	l.joining = append(l.joining, s)
-	l.poller.ring()
-}
-
-// answerAlarm starts the sessions that have joined, and reports whether to go on.
-func (l *loop) answerAlarm() bool {
-	l.poller.silence()
-	l.mu.Lock()
-	joining, stopped := l.joining, l.stopped
-	l.joining = nil
-	l.mu.Unlock()
-	for _, s := range joining {
-		// What the login has left, or TLS has read ahead, no event will announce.
-		for _, sock := range l.hold(s).sockets() {
-			if s.phase < ending && (sock == s.backend || sock.tls != nil) {
-				s.receive(sock, &l.scratch)
-			}
+	for _, sock := range s.sockets() {
+		if s.phase < ending && (sock == s.backend || sock.tls != nil) {
+			s.receive(sock, scratch)
 		}
 	}
-	return !stopped
+	s.settle()
+}
+
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+func (l *loop) add(sock *socket) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sockets = append(l.sockets, make([]*socket, max(0, sock.fd+1-len(l.sockets)))...)
+	l.sockets[sock.fd] = sock
 }
 
 func (l *loop) remove(sock *socket) {
@@ -177,8 +174,6 @@ func (l *loop) tickFor(s *session) {
 }
 
 func (l *loop) stop() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.stopped = true
+	l.stopped.Store(true)
 	l.poller.ring()
 }

@@ -172,6 +172,7 @@ func (srv *Server) start(l *login) (err error) {
 		_ = unix.Close(s.backend.fd)
 		return err
 	}
+	s.client.session, s.backend.session = s, s
 	srv.sessions.Store(s, nil)
 	loop.join(s)
 	return nil

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	rounds  = flag.Int("rounds", 5, "how often each target does each work")
-	seconds = flag.Int("seconds", 2, "the length of a pgbench run")
+	rounds  = flag.Int("rounds", 9, "how often each target does each work")
+	seconds = flag.Int("seconds", 1, "the length of a pgbench run")
 )
 
 // measure names a figure, and says how pgjury's compares. Above 1 is better.
@@ -26,10 +26,7 @@ var (
 	perQuery   = []measure{{"queries/s", more}, {"CPU µs/query", less}}
 	perByte    = []measure{{"MB/s", more}, {"CPU ms/GB", less}}
 	perConnect = []measure{{"µs (ratio to direct)", func(direct, _, pgjury float64) float64 { return direct / pgjury }}}
-	perLone    = []measure{
-		{"µs/query (ratio of what is added)", func(direct, pgbouncer, pgjury float64) float64 { return (pgbouncer - direct) / (pgjury - direct) }},
-		perQuery[1],
-	}
+	perLone    = []measure{{"µs/query", less}, perQuery[1]}
 )
 
 type row struct {
@@ -37,6 +34,8 @@ type row struct {
 	work     work
 	measures []measure
 	once     bool // it needs a proxy that has done nothing else
+
+	serverLifetime int // PgBouncer's, in seconds
 }
 
 func (r *rig) rows() (plain, tls []row) {
@@ -55,8 +54,8 @@ func (r *rig) rows() (plain, tls []row) {
 	tls = plain[:len(plain):len(plain)]
 	return append(plain,
 		row{name: "trickle", work: trickle, measures: []measure{{"µs until a row arrives", less}}},
-		row{name: "new connection, in a series", work: connecting(200, 2*time.Millisecond), measures: perConnect},
-		row{name: "new connection, after a pause", work: connecting(3, 1200*time.Millisecond), measures: perConnect},
+		row{name: "new connection, in a series", work: connecting(200, 0), measures: perConnect, serverLifetime: 3600},
+		row{name: "new connection, after a pause", work: connecting(10, 100*time.Millisecond), measures: perConnect, serverLifetime: 3600},
 		row{name: "1,000 idle connections", work: idling, measures: []measure{{"KB each", less}, {"CPU µs/s", less}}, once: true},
 	), tls
 }
@@ -78,7 +77,7 @@ func BenchmarkRelay(b *testing.B) {
 }
 
 func (r *rig) compare(b *testing.B, row row, sslmode string, table *strings.Builder) {
-	targets := []target{r.direct(b, sslmode), r.pgbouncer(b, sslmode), r.pgjury(b, sslmode)}
+	targets := []target{r.direct(b, sslmode), r.pgbouncer(b, sslmode, row.serverLifetime), r.pgjury(b, sslmode)}
 	figures := make([][3][]float64, len(row.measures))
 	count := *rounds
 	if row.once {
@@ -87,9 +86,6 @@ func (r *rig) compare(b *testing.B, row row, sslmode string, table *strings.Buil
 	for round := range count {
 		for turn := range targets {
 			i := (round + turn) % len(targets) // no target always goes first
-			if row.once {
-				i = len(targets) - 1 - turn // PgBouncer keeps its server connections, so it goes after pgjury
-			}
 			for m, figure := range row.work(b, targets[i]) {
 				figures[m][i] = append(figures[m][i], figure)
 			}
@@ -97,8 +93,8 @@ func (r *rig) compare(b *testing.B, row row, sslmode string, table *strings.Buil
 	}
 	for m, measure := range row.measures {
 		direct, pgbouncer, pgjury := median(figures[m][0]), median(figures[m][1]), median(figures[m][2])
-		fmt.Fprintf(table, "| %s | %s | %s | %s | %s | %.2f |\n", row.name, measure.unit,
-			format(direct), format(pgbouncer), format(pgjury), measure.ratio(direct, pgbouncer, pgjury))
+		fmt.Fprintf(table, "| %s | %s | %s | %s | %s | %s |\n", row.name, measure.unit,
+			format(direct), format(pgbouncer), format(pgjury), strings.Replace(fmt.Sprintf("%.2f", measure.ratio(direct, pgbouncer, pgjury)), "+Inf", "–", 1))
 	}
 	b.ReportMetric(0, "ns/op")
 }

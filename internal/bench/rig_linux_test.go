@@ -122,7 +122,9 @@ func (r *rig) direct(_ *testing.B, sslmode string) target {
 	return target{port: r.postgres.Port, sslmode: sslmode}
 }
 
-func (r *rig) pgbouncer(b *testing.B, sslmode string) target {
+// pgbouncer would reuse backends, whose caches are warm, where the others get new
+// ones for each run. Unless reuse is what is measured, server_lifetime stops that.
+func (r *rig) pgbouncer(b *testing.B, sslmode string, serverLifetime int) target {
 	t := target{port: freePort(b), sslmode: sslmode}
 	r.write(b, "pgbouncer.ini", fmt.Sprintf(`[databases]
 postgres = host=127.0.0.1 port=%d
@@ -141,7 +143,8 @@ server_tls_sslmode = %[4]s
 client_tls_sslmode = %[4]s
 client_tls_cert_file = %s
 client_tls_key_file = %s
-`, r.postgres.Port, t.port, r.path("users"), sslmode, r.path("cert.pem"), r.path("key.pem")))
+server_lifetime = %d
+`, r.postgres.Port, t.port, r.path("users"), sslmode, r.path("cert.pem"), r.path("key.pem"), serverLifetime))
 	args := []string{r.path("pgbouncer.ini")}
 	if os.Geteuid() == 0 {
 		args = append(args, "-u", "nobody")
