@@ -124,30 +124,43 @@ func clientTLS(host, mode, rootCert string) (*tls.Config, error) {
 	return config, nil
 }
 
-// connect calls use with a new connection. If sslmode allows a second kind, that
-// is tried after a failure that it might cure. When use succeeds, the connection
-// is its to close. ctx must have a deadline, which the connection keeps.
-func (b *Backend) connect(ctx context.Context, use func(*link) error) (err error) {
+func (b *Backend) dial(ctx context.Context) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, b.network, b.address)
+}
+
+// connect calls use with a connection: spare if that is not nil, or else a new
+// one. If sslmode allows a second kind, that is tried after a failure that it
+// might cure. When use succeeds, the connection is its to close. ctx must have
+// a deadline, which the connection keeps.
+func (b *Backend) connect(ctx context.Context, spare net.Conn, use func(*link) error) (err error) {
+	if spare != nil && b.attempt(ctx, newLink(spare), b.attempts[0], use) == nil {
+		return nil
+	}
 	for _, config := range b.attempts {
-		conn, dialErr := new(net.Dialer).DialContext(ctx, b.network, b.address)
+		conn, dialErr := b.dial(ctx)
 		if dialErr != nil {
 			return fmt.Errorf("could not connect to the server: %w", dialErr)
 		}
-		deadline, _ := ctx.Deadline()
-		_ = conn.SetDeadline(deadline)
-		release := context.AfterFunc(ctx, func() { _ = conn.Close() })
 		backend := newLink(conn)
-		if err = b.encrypt(ctx, backend, config); err == nil {
-			err = use(backend)
-		}
-		if release(); err == nil {
-			return nil
-		}
-		_ = conn.Close()
+		err = b.attempt(ctx, backend, config, use)
 		refusal, refused := errors.AsType[*Error](err)
-		if refused && refusal.Code != codeUnauthorized || config != nil && backend.tls == nil {
+		if err == nil || refused && refusal.Code != codeUnauthorized || config != nil && backend.tls == nil {
 			break
 		}
+	}
+	return err
+}
+
+func (b *Backend) attempt(ctx context.Context, backend *link, config *tls.Config, use func(*link) error) error {
+	deadline, _ := ctx.Deadline()
+	_ = backend.conn.SetDeadline(deadline)
+	defer context.AfterFunc(ctx, func() { _ = backend.conn.Close() })()
+	err := b.encrypt(ctx, backend, config)
+	if err == nil {
+		err = use(backend)
+	}
+	if err != nil {
+		_ = backend.conn.Close()
 	}
 	return err
 }

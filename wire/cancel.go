@@ -59,7 +59,7 @@ func (srv *Server) sendCancel(key string) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
-	err := srv.Backend.connect(ctx, func(backend *link) error {
+	err := srv.Backend.connect(ctx, nil, func(backend *link) error {
 		defer backend.close()
 		if _, err := backend.Write(startupPacket(cancelRequestCode, []byte(key))); err != nil {
 			return err

@@ -7,6 +7,7 @@
 //	server.go    accepts connections and owns the loops
 //	startup.go   reads a client's first packets: TLS, version, cancel
 //	backend.go   the backend's address and sslmode, and dialling it
+//	spare.go     dials ahead while clients keep arriving
 //	login.go     passes the login through
 //	scram.go     SCRAM when both legs have TLS
 //	cancel.go    cancel requests

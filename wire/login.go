@@ -24,7 +24,7 @@ type login struct {
 // run returns with l.backend set, if it was reached, and AuthenticationOk not yet sent.
 func (l *login) run(ctx context.Context) error {
 	var msg Message
-	err := l.server.Backend.connect(ctx, func(backend *link) (err error) {
+	err := l.server.Backend.connect(ctx, l.server.spare.take(), func(backend *link) (err error) {
 		if msg, err = l.greet(backend); err == nil {
 			l.backend = backend
 		}

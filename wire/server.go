@@ -46,6 +46,7 @@ type Server struct {
 	lastActive atomic.Pointer[session]
 	sessions   sync.Map
 	keys       keyring
+	spare      spare
 	logins     sync.WaitGroup
 	tasks      sync.WaitGroup // loops, handlers and their cancel requests
 }
@@ -59,6 +60,7 @@ func (srv *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 			SessionTicketsDisabled: true, // as in Postgres, whose clients do not resume
 		}
 	}
+	srv.spare.conns = make(chan net.Conn)
 	defer srv.stop()
 	// A loop relays for several backends' worth of CPUs.
 	for range max(1, runtime.GOMAXPROCS(0)/4) {
@@ -103,12 +105,16 @@ func (srv *Server) accept(ctx context.Context, listener net.Listener) {
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
-		srv.logins.Go(func() { srv.welcome(ctx, conn, listener.Addr()) })
+		srv.logins.Go(func() {
+			if srv.welcome(ctx, conn, listener.Addr()) && srv.spare.due() {
+				srv.spare.offer(ctx, srv.Backend)
+			}
+		})
 	}
 }
 
 // welcome takes a new connection as far as a loop, or tells it why not.
-func (srv *Server) welcome(ctx context.Context, conn net.Conn, listener net.Addr) {
+func (srv *Server) welcome(ctx context.Context, conn net.Conn, listener net.Addr) (loggedIn bool) {
 	client := newLink(conn)
 	defer client.close()
 	timeout := cmp.Or(srv.LoginTimeout, time.Minute)
@@ -119,8 +125,10 @@ func (srv *Server) welcome(ctx context.Context, conn net.Conn, listener net.Addr
 
 	err := srv.logIn(ctx, client, listener)
 	switch {
-	case err == nil, err == io.EOF: //nolint:errorlint // only the client's own, between messages: a port check, or psql asking for a password
-		return
+	case err == nil:
+		return true
+	case err == io.EOF: //nolint:errorlint // only the client's own, between messages: a port check, or psql asking for a password
+		return false
 	case errors.Is(ctx.Err(), context.Canceled):
 		err = errShutdown
 	case ctx.Err() != nil || errors.Is(err, os.ErrDeadlineExceeded):
@@ -128,6 +136,7 @@ func (srv *Server) welcome(ctx context.Context, conn net.Conn, listener net.Addr
 	}
 	srv.log().Info("connection refused", "client", conn.RemoteAddr(), "reason", err)
 	_ = writeMessage(client, asFatal(err))
+	return false
 }
 
 func (srv *Server) logIn(ctx context.Context, client *link, listener net.Addr) error {
@@ -137,7 +146,7 @@ func (srv *Server) logIn(ctx context.Context, client *link, listener net.Addr) e
 	}
 	if code == cancelRequestCode {
 		srv.cancel(string(body))
-		return nil
+		return io.EOF // it gets no reply
 	}
 	startup, err := parseStartup(code, body)
 	if err != nil {

@@ -136,3 +136,30 @@ func TestABackendThatIsDown(t *testing.T) {
 	listener.Close()
 	expectFatal(t, pgproto3.NewFrontend(open(t, address, packet(3<<16, "user\x00u\x00\x00")), nil), "could not connect to the server")
 }
+
+func TestClientsInASeriesFindABackendDialledAhead(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	address := proxytest.Start(t, &wire.Server{}, "postgres://"+listener.Addr().String()+"?sslmode=disable")
+	accept := func() net.Conn {
+		conn, err := listener.Accept()
+		check(t, err)
+		t.Cleanup(func() { conn.Close() })
+		return conn
+	}
+	logIn := func(backend func() net.Conn) {
+		client := open(t, address, packet(3<<16, "user\x00u\x00\x00"))
+		send(backend(), authOK, idle)
+		negotiations(t, client)
+	}
+	logIn(accept)
+	logIn(accept)
+
+	accept().Close() // a spare that the server has dropped costs the client nothing
+	logIn(accept)
+
+	if sent, err := io.ReadAll(accept()); len(sent) > 0 || err != nil { // an unused one is closed without a word
+		t.Errorf("the server got %q, %v", sent, err)
+	}
+}

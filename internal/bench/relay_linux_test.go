@@ -54,8 +54,9 @@ func (r *rig) rows() (plain, tls []row) {
 	tls = plain[:len(plain):len(plain)]
 	return append(plain,
 		row{name: "trickle", work: trickle, measures: []measure{{"µs until a row arrives", less}}},
-		row{name: "new connection, in a series", work: connecting(200, 0), measures: perConnect, serverLifetime: 3600},
-		row{name: "new connection, after a pause", work: connecting(10, 100*time.Millisecond), measures: perConnect, serverLifetime: 3600},
+		row{name: "new connection, pgbench -C", work: reconnecting(r.path("one.sql")), measures: perConnect, serverLifetime: 3600},
+		row{name: "new connection, 10 a second", work: connecting(10, 100*time.Millisecond), measures: perConnect, serverLifetime: 3600},
+		row{name: "new connection, after a pause", work: connecting(1, 1200*time.Millisecond), measures: perConnect, serverLifetime: 3600},
 		row{name: "1,000 idle connections", work: idling, measures: []measure{{"KB each", less}, {"CPU µs/s", less}}, once: true},
 	), tls
 }

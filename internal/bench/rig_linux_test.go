@@ -80,6 +80,7 @@ func newRig(b *testing.B) *rig {
 	cert, key := readCert(b)
 	r.write(b, "cert.pem", string(cert))
 	r.write(b, "key.pem", string(key))
+	r.write(b, "one.sql", "SELECT 1")
 	r.write(b, "users", `"postgres" ""`+"\n")
 	r.write(b, "pipeline.sql", "\\set aid random(1, 100000 * :scale)\n\\startpipeline\n"+
 		strings.Repeat("SELECT abalance FROM pgbench_accounts WHERE aid = :aid;\n", pipelineLength)+"\\endpipeline\n")

@@ -80,6 +80,13 @@ func trickle(b *testing.B, t target) []float64 {
 	}
 }
 
+// reconnecting returns the mean microseconds to connect, run a script and disconnect, with no pause.
+func reconnecting(script string) work {
+	return func(b *testing.B, t target) []float64 {
+		return []float64{1e6 / pgbench(1, 1, "-C", "-f", script)(b, t)[0]}
+	}
+}
+
 // connecting returns the median microseconds to connect and run one query, with a pause before each.
 func connecting(count int, pause time.Duration) work {
 	return func(b *testing.B, t target) []float64 {
