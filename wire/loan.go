@@ -62,7 +62,7 @@ func (s *session) lend() (declined bool) {
 		msg.Body = bytes.Clone(msg.Body)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s.phase, s.interrupt, s.failure, s.inbox = lent, cancel, nil, nil
+	s.phase, s.interrupt, s.inbox = lent, cancel, nil
 	s.server.tasks.Go(func() {
 		defer cancel()
 		defer func() {
@@ -78,7 +78,7 @@ func (s *session) lend() (declined bool) {
 		if !s.handler.Mend(ctx, loan, failed.query, decodeError(failed.reply.Body)) {
 			loan.Tell(failed.reply, &pgproto3.ReadyForQuery{TxStatus: byte(Idle)})
 		}
-		s.endLoan(func() {})
+		s.endLoan(func() { s.failure = nil })
 	})
 	return false
 }

@@ -56,6 +56,17 @@ type aloof struct{ nosy }
 func (aloof) Claims(wire.Message) bool  { return false }
 func (aloof) ClaimsFailure(string) bool { return false }
 
+// mender claims only failures, and asks the server something before it gives one back.
+type mender struct{ aloof }
+
+func (mender) ClaimsFailure(string) bool { return true }
+
+func (mender) Mend(ctx context.Context, loan *wire.Loan, _ string, _ *wire.Error) bool {
+	loan.Send(proxytest.Batch("select pg_sleep(0.02)")...)
+	_ = loan.Wait(ctx, nil)
+	return false
+}
+
 func handledBy(handler wire.Handler) func(map[string]string) wire.Handler {
 	return func(map[string]string) wire.Handler { return handler }
 }

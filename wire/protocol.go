@@ -78,13 +78,17 @@ func (p *protocol) head() request {
 	return p.queue[p.first]
 }
 
+// maxCopyEnds bounds the queue against a flood of CopyDone, which has no reply
+// and so, unlike other requests, meets no back-pressure.
+const maxCopyEnds = 1 << 20
+
 // sent records a message on its way to the server.
 func (p *protocol) sent(kind byte, from origin) {
 	switch kind {
 	case copyDone, copyFail:
 		if p.copy != copyNone {
 			p.copy = copyNone
-		} else if p.pending() > 0 {
+		} else if p.pending() > 0 && p.pending() < maxCopyEnds {
 			// It may end a COPY that the server has yet to announce.
 			p.queue = append(p.queue, request{kind: copyDone})
 		}

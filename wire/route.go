@@ -181,7 +181,7 @@ func (s *session) replyRoute(data []byte) (to route, ok bool) {
 // claimFailure offers the handler an error that is the first reply to a lone
 // Query outside a transaction, with nothing sent after it.
 func (s *session) claimFailure(msg Message, code string) bool {
-	if s.query == nil || s.phase != relaying || msg.Truncated || s.up.rest > 0 ||
+	if s.query == nil || s.phase != relaying || msg.Truncated || s.up.rest > 0 || s.farewellSent || s.client.drained ||
 		s.protocol.pending() != 1 || !s.handler.ClaimsFailure(code) {
 		return false
 	}

@@ -83,6 +83,13 @@ func (s *sender) submit(sockets []*socket) int {
 		if errno == unix.EINTR {
 			continue
 		}
+		if errno != 0 { // what was sent is unknown, so these streams cannot go on
+			for _, sock := range sockets[:submitted] {
+				sock.session.client.broken = errno
+			}
+			s.unavailable = true
+			break
+		}
 		for _, e := range s.events[:n] {
 			sockets[e.data].sent(int(e.result), unix.Errno(max(0, -e.result)))
 		}

@@ -109,17 +109,15 @@ func (s *session) settle() {
 	if s.phase == closed {
 		return
 	}
-	if s.client.broken != nil || s.phase == ending && s.client.flushed() {
-		s.close()
-		return
-	}
 	if s.client.drained && s.phase == relaying && s.cancels == 0 && s.backend.flushed() {
 		s.backend.closeWrite()
 	}
 	// A side is read only while the other takes all that it is given.
 	s.client.watch(s.phase != ending && s.backend.flushed() && len(s.up.held) <= headerSize+MaxInspected)
 	s.backend.watch(s.phase != ending && s.client.flushed() && len(s.inbox) < readSize)
-	if s.phase == lent {
+	if s.client.broken != nil || s.phase == ending && s.client.flushed() {
+		s.close()
+	} else if s.phase == lent {
 		s.changed.Broadcast()
 	}
 }
@@ -138,7 +136,7 @@ func (s *session) sockets() [2]*socket { return [2]*socket{s.backend, s.client} 
 // clientGone goes on after a half-close, as the server would: the client may
 // still read replies, or have said goodbye behind requests that are held.
 func (s *session) clientGone(err error) {
-	expectsMore := s.phase == relaying && s.protocol.pending() > 0 || bytes.HasSuffix(s.up.held, terminateMessage)
+	expectsMore := s.phase == relaying && s.protocol.pending() > 0 || s.failure != nil || bytes.HasSuffix(s.up.held, terminateMessage)
 	if s.client.drained = errors.Is(err, io.EOF) && expectsMore; !s.client.drained {
 		s.log(slog.LevelDebug, "client disconnected", err)
 		s.close()

@@ -2,6 +2,7 @@ package nl
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -17,12 +18,11 @@ type pinned struct {
 	prepared  sandbox.Prepared
 }
 
-// The server holds this under the client's name for a pinned statement, so
-// that Close, DEALLOCATE and clashes of names work as always. It cannot be run.
-const (
-	standInColumn = "pgjury statement"
-	standIn       = `SELECT 'pgjury runs this statement only by the extended protocol; prepare it again'::pg_catalog.text::int AS "` + standInColumn + `"`
-)
+// Under the client's name for a pinned statement the server holds a stand-in,
+// so that Close, DEALLOCATE and clashes of names work as always. It is empty,
+// and has one more parameter, of a type that no client can send: that marks it
+// as ours, and makes any other way of running it fail.
+const standInType = 194 // pg_node_tree
 
 // extended handles a claimed request of the extended protocol.
 func (c *client) extended(ctx context.Context, msg wire.Message) (answered bool, err error) {
@@ -87,9 +87,7 @@ func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, er
 		}
 		return true, err
 	}
-	if parse.Query = standIn; changesSettings(pin.statement) {
-		parse.Query = "" // a SELECT would take a snapshot, and so fix the isolation level
-	}
+	parse.Query, parse.ParameterOIDs = "", append(slices.Clip(parse.ParameterOIDs), standInType)
 	c.loan.Forward(&parse)
 	if err := c.loan.Wait(ctx, nil); err != nil {
 		return true, err
@@ -119,11 +117,11 @@ func (c *client) confirm(name []byte) (*pinned, error) {
 	if err := c.checkNotAborted(); err != nil || len(name) == 0 {
 		return pin, err
 	}
-	stands := changesSettings(pin.statement)
+	stands := false
 	c.loan.Send(&pgproto3.Describe{ObjectType: 'S', Name: string(name)})
 	err := c.loan.Wait(context.Background(), func(msg pgproto3.BackendMessage) {
-		if row, ok := msg.(*pgproto3.RowDescription); ok {
-			stands = len(row.Fields) == 1 && string(row.Fields[0].Name) == standInColumn
+		if parameters, ok := msg.(*pgproto3.ParameterDescription); ok {
+			stands = slices.Contains(parameters.ParameterOIDs, standInType)
 		}
 	})
 	if !stands || err != nil {

@@ -138,7 +138,7 @@ func TestAPreparedQuestionLivesAndDiesLikeAnyStatement(t *testing.T) {
 	prepare := &pgproto3.Parse{Name: "q", Query: question}
 	do(prepare, "1")
 	do(&pgproto3.Describe{ObjectType: 'S', Name: "q"}, "t T")
-	do(proxytest.Query("execute q"), "E:22P02 Z:I") // which would run it outside the sandbox
+	do(proxytest.Query("execute q"), "E:42601 Z:I") // which would run it outside the sandbox
 	run("2 D:1 C")
 
 	do(proxytest.Query("drop view harmless; create view harmless as select 'one' as id"), "C C Z:I")
@@ -183,6 +183,9 @@ func TestSettingsByTheExtendedProtocol(t *testing.T) {
 	raw.Expect("2 n C 2 D:3 C Z:I")
 	raw.Send(proxytest.Batch("set nl.k = 99", "select 1")...)
 	raw.Expect("1 2 E:22023 Z:I")
+	raw.Send(&pgproto3.Parse{Name: "s", Query: "set nl.k = 2"}, endBatch, proxytest.Query("deallocate s; prepare s as "+insert),
+		&pgproto3.Bind{PreparedStatement: "s"}, &pgproto3.Execute{}, endBatch, proxytest.Query(countOrders))
+	raw.Expect("1 Z:I C C Z:I 2 C Z:I T D:5 C Z:I")
 }
 
 func TestASimpleQueryNeverCommitsHalfABatch(t *testing.T) {

@@ -38,6 +38,7 @@ func TestLiteralsOfAFailingQueryAreMasked(t *testing.T) {
 	f.submit("-- trial\nselect 1 as \"in_value_1\"", `select "in_value_1"`, "select 'in_value_1'::regclass", "select name from customers where city = 'value_1' and id < 7300002")
 	s.expect("select name from customers /* for Zed */ where city 'Lima' and id < 98765", "Bo")
 	contains(t, f.shown(), `type "city" does not exist`, `column "in_value_1" does not exist`)
+	s.fails("select name from customers where city = ‘Lima’", "42703")
 	lacks(t, f.shown(), "Lima", "lima", "98765", "Zed")
 }
 

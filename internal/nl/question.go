@@ -97,6 +97,7 @@ func (c *client) settle(ctx context.Context, s *scope, j job) (reply, error) {
 	start, key, memo := time.Now(), decisionKey{s.view, j, s.K}, c.service.decisions
 	c.last = nil
 	waiting := c.startWaiting(s)
+	defer waiting.stop() // after a panic too
 	convened := false
 	convene := func() (decision, cache.Sharing) {
 		convened = true

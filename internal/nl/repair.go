@@ -39,6 +39,10 @@ func (c *client) Mend(ctx context.Context, loan *wire.Loan, query string, failur
 	if err != nil || scope.Repair != repairEager {
 		return false
 	}
+	if !c.service.config.ShareValues && !sqltext.Maskable(query) {
+		c.notice(scope, "no repair: the query's quotes are broken, so its values cannot be hidden from the model")
+		return false
+	}
 	j := job{failed: query, code: failure.Code, complaint: c.decode(failure.Message)}
 	if statements := marker.Split([]byte(query)); len(statements) == 1 {
 		j.question = statements[0].Text

@@ -9,6 +9,7 @@ import (
 
 	"pgjury/internal/catalog"
 	"pgjury/internal/guard"
+	"pgjury/internal/sandbox"
 	"pgjury/wire"
 )
 
@@ -35,10 +36,11 @@ var scopeSQL = strings.ReplaceAll(`SELECT @pg_postmaster_start_time(), @current_
 	@current_setting('idle_session_timeout'), @current_setting('idle_in_transaction_session_timeout'),
 	@current_setting('nl.`+strings.Join(settingNames, `', true), @current_setting('nl.`)+`', true)`, "@", "pg_catalog.")
 
+func (c *client) bare() sandbox.Bare { return sandbox.Bare{Conn: &c.db} }
+
 // readSettings returns a scope without its schema version, and limits statements to its timeout.
 func (c *client) readSettings() (*scope, error) {
-	c.db.Limit(c.service.config.MaxTimeout)
-	rows, err := c.db.Query(context.Background(), scopeSQL) // instant, and one round trip if it cannot be cancelled
+	rows, err := c.bare().Query(context.Background(), scopeSQL)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +75,7 @@ func (c *client) readScope(ctx context.Context) (*scope, error) {
 // readVersion asks the catalog only if something was committed since the last time.
 func (c *client) readVersion(ctx context.Context, s *scope) (err error) {
 	if s.frozen {
-		if stale, err := catalog.Stale(ctx, &c.db); err != nil || stale {
+		if stale, err := catalog.Stale(ctx, c.bare()); err != nil || stale {
 			return cmp.Or(err, errStale)
 		}
 	}
@@ -82,7 +84,7 @@ func (c *client) readVersion(ctx context.Context, s *scope) (err error) {
 			return nil
 		}
 	}
-	if s.version, err = catalog.Version(ctx, &c.db); err == nil {
+	if s.version, err = catalog.Version(ctx, c.bare()); err == nil {
 		c.seen = s
 	}
 	return err

@@ -76,10 +76,23 @@ func (c *Conn) EndBatch() error {
 	c.command("COMMIT") // rolls back if the batch has failed
 	err := c.sync()
 	if err != nil {
-		c.close(own)
-		_ = c.sync()
+		c.closeSkipped()
 	}
 	return err
+}
+
+// closeSkipped closes the statement of a command that has failed.
+func (c *Conn) closeSkipped() {
+	c.close(own)
+	_ = c.sync()
+}
+
+// protectBatch makes a Sync of ours harmless.
+func (c *Conn) protectBatch() error {
+	if c.loan.State().Status == wire.Idle {
+		return nil
+	}
+	return c.Begin()
 }
 
 func (c *Conn) sync() error {
@@ -106,10 +119,8 @@ func (c *Conn) Fail() {
 func (c *Conn) Ping() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.loan.State().Status != wire.Idle {
-		if err := c.Begin(); err != nil {
-			return err
-		}
+	if err := c.protectBatch(); err != nil {
+		return err
 	}
 	return c.sync()
 }

@@ -38,13 +38,38 @@ func (c *Conn) Stream(ctx context.Context, sql string, args []string, start func
 // Query returns the rows of sql as text, with "" for NULL.
 func (c *Conn) Query(ctx context.Context, sql string, args ...string) ([][]string, error) {
 	var rows [][]string
-	err := c.Stream(ctx, sql, args, func(Columns) {}, func(values [][]byte) {
-		row := make([]string, len(values))
-		for i, value := range values {
-			row[i] = string(value)
+	err := c.Stream(ctx, sql, args, func(Columns) {}, func(values [][]byte) { rows = append(rows, texts(values)) })
+	return rows, err
+}
+
+func texts(values [][]byte) []string {
+	row := make([]string, len(values))
+	for i, value := range values {
+		row[i] = string(value)
+	}
+	return row
+}
+
+// Bare is a Conn without the sandbox, which costs as much as a quick query does.
+// It is for our own fixed reads of the catalog and of settings, in ASCII. Call
+// Fail after an error.
+type Bare struct{ *Conn }
+
+// Query is like Conn.Query, but its text is in the client's encoding.
+func (b Bare) Query(ctx context.Context, sql string, args ...string) (rows [][]string, err error) {
+	if err := b.protectBatch(); err != nil {
+		return nil, err
+	}
+	b.command(sql, args...)
+	b.loan.Send(&pgproto3.Sync{})
+	err = b.loan.Wait(ctx, func(msg pgproto3.BackendMessage) {
+		if row, ok := msg.(*pgproto3.DataRow); ok {
+			rows = append(rows, texts(row.Values))
 		}
-		rows = append(rows, row)
 	})
+	if err != nil {
+		b.closeSkipped()
+	}
 	return rows, err
 }
 

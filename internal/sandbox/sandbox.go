@@ -114,11 +114,11 @@ func (c *Conn) enter(ctx context.Context) (nested bool, err error) {
 	if err := context.Cause(ctx); err != nil {
 		return false, err
 	}
+	if err := c.protectBatch(); err != nil {
+		return false, err
+	}
 	begin := "BEGIN"
 	if nested = c.loan.State().Status != wire.Idle; nested {
-		if err := c.Begin(); err != nil {
-			return false, err
-		}
 		begin = "SAVEPOINT " + savepoint
 	}
 	c.command(begin)

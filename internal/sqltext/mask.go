@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	pgquery "github.com/pganalyze/pg_query_go/v6"
 )
 
 // Masked is a statement with its values hidden.
@@ -26,9 +28,23 @@ const firstNumber = 7300000
 
 var placeholder = regexp.MustCompile(`(?i)value_+\d+|\d+`)
 
-// Mask hides the strings and numbers of sql, which need not parse, and the
-// quoted names that are not known, since MySQL writes strings that way. It
-// drops comments.
+// Maskable reports whether the values of sql can be told from the rest of it.
+// They cannot if it has typographic quotes, a quote inside a string (which
+// turns every later string inside out), or an address with no quotes at all.
+func Maskable(sql string) bool {
+	ts := lexAsMeant(sql)
+	for i, t := range ts {
+		touches := i > 0 && ts[i-1].end() == t.start
+		if t.kind == word && (strings.ContainsAny(t.text, "‘’‚“”„«»「」´") || touches && (ts[i-1].kind == stringLiteral || ts.is(i-1, "@"))) {
+			return false
+		}
+	}
+	return true
+}
+
+// Mask hides the strings and numbers of sql, which need not parse. It also
+// hides names that are not known if they may be strings: quoted ones, as MySQL
+// has them, and bare ones where a value belongs. It drops comments.
 func Mask(sql string, known func(name string) bool) *Masked {
 	m := &Masked{byLabel: map[string]secret{}}
 	if known == nil {
@@ -39,8 +55,10 @@ func Mask(sql string, known func(name string) bool) *Masked {
 		prefix += prefix[len("value"):]
 	}
 	labels := map[string]string{}
-	m.SQL = lexAsMeant(sql).join(sql, func(t token) string {
-		if t.kind == symbol || t.kind == word || t.kind == quotedName && known(t.value()) {
+	ts := lexAsMeant(sql)
+	bare := ts.bareValues(known)
+	m.SQL = ts.join(sql, func(t token) string {
+		if t.kind == symbol || t.kind == word && !bare[t.start] || t.kind == quotedName && known(t.value()) {
 			return t.text
 		}
 		if labels[t.text] == "" {
@@ -53,6 +71,20 @@ func Mask(sql string, known func(name string) bool) *Masked {
 		return apart(sql, t, quoteAs(t.kind, labels[t.text]))
 	})
 	return m
+}
+
+// bareValues finds the words, by their start, in places like name = Ada Lovelace and IN (Oslo, Lima).
+func (ts tokens) bareValues(known func(string) bool) map[int]bool {
+	found, inList := map[int]bool{}, false
+	for i, t := range ts {
+		inList = ts.is(i-1, "(") && ts.is(i-2, "in") && !ts.is(i, "select", "with") || inList && !ts.is(i, ")")
+		placed := inList || ts.is(i-1, "=", "==", "<>", "!=", "<", ">", "<=", ">=", "like", "ilike", "%", "between") ||
+			i > 0 && found[ts[i-1].start] || i > 1 && found[ts[i-2].start] && ts.is(i-1, "-")
+		if placed && t.kind == word && !ts.is(i+1, ".", "(") && !ts.is(i-1, ".") && !known(t.key()) && keywordKind(t.key()) == pgquery.KeywordKind_NO_KEYWORD {
+			found[t.start] = true
+		}
+	}
+	return found
 }
 
 // lexAsMeant reads 'O\'Brien' as MySQL would, lest half a value pass for a word.
@@ -71,7 +103,9 @@ var mysqlEscapes = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`)
 
 func newSecret(t token, label string) secret {
 	s := secret{token: t, label: label, value: t.value(), spelling: t.text}
-	if again := lex(t.text); len(again) != 1 || !again.terminated() {
+	if t.kind == word {
+		s.value = t.text
+	} else if again := lex(t.text); len(again) != 1 || !again.terminated() {
 		s.value = mysqlEscapes.Replace(s.value)
 		s.spelling = quoteAs(t.kind, s.value)
 	}
@@ -80,7 +114,7 @@ func newSecret(t token, label string) secret {
 
 func quoteAs(kind tokenKind, value string) string {
 	switch kind {
-	case number:
+	case number, word:
 		return value
 	case quotedName:
 		return doubleQuote(value)

@@ -22,13 +22,18 @@ var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 // QuoteIdent returns name as an identifier, in quotes only where Postgres's
 // quote_ident would use them.
 func QuoteIdent(name string) string {
-	if plainName.MatchString(name) {
-		scanned, err := pgquery.Scan(name)
-		if err == nil && scanned.GetTokens()[0].GetKeywordKind() <= pgquery.KeywordKind_UNRESERVED_KEYWORD {
-			return name
-		}
+	if plainName.MatchString(name) && keywordKind(name) <= pgquery.KeywordKind_UNRESERVED_KEYWORD {
+		return name
 	}
 	return doubleQuote(name)
+}
+
+func keywordKind(word string) pgquery.KeywordKind {
+	scanned, err := pgquery.Scan(word)
+	if err != nil || len(scanned.GetTokens()) == 0 {
+		return pgquery.KeywordKind_NO_KEYWORD
+	}
+	return scanned.GetTokens()[0].GetKeywordKind()
 }
 
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -156,11 +156,28 @@ func TestMask(t *testing.T) {
 		`select e'\'', $a$x$a$, x'1F', date'2020', $1`:                            `select 'value_1', 'value_2', 'value_3', date 'value_4', $1`,
 		`select 'O\'Brien', 'dogs\' home'`:                                        `select 'value_1', 'value_2'`,
 		`select 'C:\', 'Ada' -- it's`:                                             `select 'value_1', 'value_2'`,
+		`select nmae where a = Ada Byron and b in (Oslo, null) and c = t.id`:      `select nmae where a = value_1 value_2 and b in (value_3, null) and c = t.id`,
 		`select value_1, 'never closed`:                                           `select value_1, 'value__1'`,
 	} {
 		if got := Mask(sql, known).SQL; got != want {
 			t.Errorf("%s: got %s, want %s", sql, got, want)
 		}
+	}
+}
+
+func TestMaskable(t *testing.T) {
+	for sql, want := range map[string]bool{
+		`select 1 where a = 'it’s' and b @> c and d = 'O\'Brien'`: true,
+		`select 1 where a = ‘Ada Byron’`:                          false,
+		`select 1 where a = ada@example.com`:                      false,
+		`select 1 where a = 'O'Brien' and b = 'D'Arcy'`:           false,
+	} {
+		if Maskable(sql) != want {
+			t.Errorf("%s: want %v", sql, want)
+		}
+	}
+	if got := Mask("where a = Ada", nil).Restore("where a = 'value_1'"); got != "where a = 'Ada'" {
+		t.Errorf("got %s", got)
 	}
 }
 
