@@ -2,6 +2,7 @@ package wire
 
 import (
 	"maps"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,12 +91,17 @@ func (l *loop) endRound() {
 		}
 	}
 	l.sender.flush(l.unsent)
+	wokeBorrower := false
 	for _, s := range l.round {
 		s.settle()
+		wokeBorrower = wokeBorrower || s.phase == lent
 		s.inRound = false
 		s.mu.Unlock()
 	}
 	l.round, l.unsent = l.round[:0], l.unsent[:0]
+	if wokeBorrower { // it is queued on this processor, which the loop would keep while it waits
+		runtime.Gosched()
+	}
 }
 
 // wait returns how many events there are.
