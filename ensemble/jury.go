@@ -18,6 +18,10 @@ import (
 // DefaultK is the size of a jury unless it is told otherwise.
 const DefaultK = 8
 
+// In a jury this large, a result that no second agent reached is most likely a
+// mistake that happens to run.
+const largeJury = 5
+
 // Jury decides tasks. It holds no state, so one may decide many at once.
 type Jury struct {
 	Model Model
@@ -170,6 +174,9 @@ func (r *run) contest(ctx context.Context, groups []*group) (*group, error) {
 	}
 	if decided(groups, r.K, 0) {
 		return groups[0], nil
+	}
+	if r.K >= largeJury && answers[0].votes() == 1 {
+		return nil, nil
 	}
 	answers = leaders(answers)
 	if err := r.judge(ctx, answers); err != nil {

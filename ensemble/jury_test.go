@@ -60,6 +60,8 @@ func TestNoAnswer(t *testing.T) {
 		"nothing runs":     {[]string{bad, bad}, NothingRan, "runs", []Candidate{{"SELECT bad", 0, "no column bad"}}},
 		"most decline":     {[]string{refusal, refusal, bad, "Hm."}, Unanswerable, "no prices", nil},
 		"a tie stays tied": {[]string{a, a, b, b}, NoClearWinner, "agree", []Candidate{{"SELECT a", 2, ""}, {"SELECT b", 2, ""}}},
+		"a lone survivor":  {[]string{bad, bad, a, bad, bad}, NoClearWinner, "agree", nil},
+		"no two agree":     {[]string{a, b, c, d, bad}, NoClearWinner, "agree", nil},
 		"as many decline":  {[]string{a, refusal}, NoClearWinner, "agree", []Candidate{{"SELECT a", 1, ""}}},
 		"writes lead":      {[]string{a, write}, AsksForWrite, "change data", []Candidate{{"DELETE FROM t", 1, "it writes"}, {"SELECT a", 1, ""}}},
 	} {

@@ -112,7 +112,7 @@ func runPsql(ctx context.Context, address, password string) error {
 	for _, question := range sample.Questions {
 		tries = append(tries, "nl: "+question+";")
 	}
-	tries = slices.Concat(tries, []string{"SHOW nl.last;", "SELECT TOP 3 nmae FROM customers ORDER BY id;"})
+	tries = slices.Concat(tries, []string{"SHOW nl.last;", "SELECT nmae FROM customers WHERE city = 'Berlin';"})
 	fmt.Fprintf(os.Stderr, "This is psql, through pgjury, on the database of a wholesaler. \\q removes it. Try:\n\n  %s\n\n",
 		strings.Join(tries, "\n  "))
 

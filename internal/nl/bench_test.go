@@ -15,7 +15,7 @@ import (
 	"pgjury/internal/sample"
 )
 
-const topCustomers = `select c.name, count(*) from customers c join orders o on o.customer_id = c.id group by c.name order by 2 desc limit 3`
+const topCustomers = `select c.name, count(*) from customers c join orders using (customer_id) group by c.name order by 2 desc limit 3`
 
 // BenchmarkQuestion reports the median time that a question adds to sending its
 // SQL straight to the server, with an instant model, on the sample database.

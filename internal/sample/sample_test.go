@@ -9,7 +9,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-const sales = ` from order_items join orders o on o.id = order_id join products p on p.id = product_id `
+const sales = ` from order_items join orders using (order_id) join products using (product_id) `
 
 // With a tie near the top, two right queries could give different rows and split the vote.
 func TestRankingsHaveNoTiesInTheTopThree(t *testing.T) {
@@ -46,9 +46,9 @@ func TestOrdersAreConsistent(t *testing.T) {
 	conn := pgtest.NewDB(t, sample.SQL).Connect(t)
 	var odd int
 	err := conn.QueryRow(t.Context(), `
-		select count(*) from orders o join customers c on c.id = customer_id
+		select count(*) from orders o join customers using (customer_id)
 		where ordered_on not between joined_on and current_date
-		   or not exists (select from order_items where order_id = o.id)`).Scan(&odd)
+		   or not exists (select from order_items where order_id = o.order_id)`).Scan(&odd)
 	if err != nil || odd != 0 {
 		t.Errorf("%d orders are empty or out of date range; error %v", odd, err)
 	}

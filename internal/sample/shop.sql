@@ -2,23 +2,23 @@
 create type order_status as enum ('pending', 'shipped', 'delivered', 'cancelled');
 
 create table customers (
-    id        int primary key,
-    name      text not null unique,
-    city      text not null,
-    country   text not null,
-    joined_on date not null
+    customer_id int primary key,
+    name        text not null unique,
+    city        text not null,
+    country     text not null,
+    joined_on   date not null
 );
 
 create table products (
-    id       int primary key,
-    name     text not null unique,
-    category text not null,
-    price    numeric(8, 2) not null,
-    details  jsonb not null
+    product_id int primary key,
+    name       text not null unique,
+    category   text not null,
+    price      numeric(8, 2) not null,
+    details    jsonb not null
 );
 
 create table orders (
-    id          int primary key,
+    order_id    int primary key,
     customer_id int not null references customers,
     status      order_status not null,
     ordered_on  date not null
@@ -33,7 +33,7 @@ create table order_items (
 );
 
 create table reviews (
-    id          int primary key,
+    review_id   int primary key,
     product_id  int not null references products,
     customer_id int not null references customers,
     rating      int not null check (rating between 1 and 5),
@@ -101,16 +101,16 @@ from generate_series(1, 150) as id,
 
 -- One to four products an order, with a tenth off ten or more. The last product never sells.
 insert into order_items
-select o.id, p.id, quantity, round(p.price * case when quantity >= 10 then 0.9 else 1 end, 2)
+select o.order_id, p.product_id, quantity, round(p.price * case when quantity >= 10 then 0.9 else 1 end, 2)
 from orders o,
      lateral (
          select * from products
-         where id < 13
-         order by pg_temp.draw(o.id || 'product' || id) * (3 + id), id
-         limit 1 + floor(4 * pg_temp.draw('lines' || o.id))
+         where product_id < 13
+         order by pg_temp.draw(o.order_id || 'product' || product_id) * (3 + product_id), product_id
+         limit 1 + floor(4 * pg_temp.draw('lines' || o.order_id))
      ) as p,
      lateral (
-         select 1 + floor(pg_temp.draw(o.id || 'quantity' || p.id)
+         select 1 + floor(pg_temp.draw(o.order_id || 'quantity' || p.product_id)
                           * case p.category when 'equipment' then 2 else 12 end)::int
      ) as line (quantity);
 
@@ -119,7 +119,7 @@ insert into reviews
 select row_number() over (order by customer_id, product_id), product_id, customer_id,
        least(5, 1 + floor(2 * pg_temp.draw('quality' || product_id)
                           + 4 * pg_temp.draw(customer_id || 'rating' || product_id)))
-from orders join order_items on order_id = id
+from orders join order_items using (order_id)
 where status = 'delivered' and pg_temp.draw(customer_id || 'review' || product_id) < 0.5
 group by customer_id, product_id;
 
