@@ -24,23 +24,23 @@ var typeKeywords = map[string][]string{
 
 // ReadBody reads the source of a SQL or PL/pgSQL function.
 func ReadBody(source string) Body {
-	ts := lex(source)
+	ts := Lex(source)
 	// Words such as IN, BETWEEN and LIKE stand for these operators.
-	b := Body{Dynamic: !ts.terminated(), Names: append(each(Operator, 0, comparisons...),
+	b := Body{Dynamic: !ts.Terminated(), Names: append(each(Operator, 0, comparisons...),
 		each(Operator, 0, "=", "<>", "~", "!~", "~~", "!~~", "~~*", "!~~*")...)}
 	declaring := false // between DECLARE and BEGIN, where a line starts with a variable
 	for i, t := range ts {
-		if ts.is(i, "declare", "begin") && !ts.is(i-1, ".") {
-			declaring = ts.is(i, "declare")
+		if ts.Is(i, "declare", "begin") && !ts.Is(i-1, ".") {
+			declaring = ts.Is(i, "declare")
 		}
-		b.Write = b.Write || ts.writesAt(i) || ts.utilityAt(i) && (!declaring || !ts.is(i-1, ";"))
-		b.Dynamic = b.Dynamic || ts.is(i, "execute", "uescape") && !ts.is(i-1, ".")
+		b.Write = b.Write || ts.writesAt(i) || ts.utilityAt(i) && (!declaring || !ts.Is(i-1, ";"))
+		b.Dynamic = b.Dynamic || ts.Is(i, "execute", "uescape") && !ts.Is(i-1, ".")
 		switch {
-		case t.kind == word, t.kind == quotedName:
+		case t.Kind == Word, t.Kind == QuotedName:
 			b.Names = append(b.Names, ts.meanings(i)...)
-		case operatorEnd(t.text) > 0:
-			b.Names = append(b.Names, each(Operator, 0, t.text, strings.TrimRight(t.text, "+-"))...)
-			if len(t.text) > 1 && strings.ContainsAny(t.text, "+-") {
+		case operatorEnd(t.Text) > 0:
+			b.Names = append(b.Names, each(Operator, 0, t.Text, strings.TrimRight(t.Text, "+-"))...)
+			if len(t.Text) > 1 && strings.ContainsAny(t.Text, "+-") {
 				b.Names = append(b.Names, each(Operator, 0, "+", "-")...)
 			}
 		}
@@ -51,20 +51,20 @@ func ReadBody(source string) Body {
 }
 
 // utilityAt tells a command from a variable or column of the same name by its neighbours.
-func (ts tokens) utilityAt(i int) bool {
-	return (i == 0 || ts.is(i-1, ";", "begin", "then", "else", "loop", "in", "for", "query")) &&
-		ts.is(i, utilities...) &&
-		!ts.is(i+1, ":=", "=", ".", "::", "||", "+", "-", ")", "end", "else", "when", "in", "[")
+func (ts Tokens) utilityAt(i int) bool {
+	return (i == 0 || ts.Is(i-1, ";", "begin", "then", "else", "loop", "in", "for", "query")) &&
+		ts.Is(i, utilities...) &&
+		!ts.Is(i+1, ":=", "=", ".", "::", "||", "+", "-", ")", "end", "else", "when", "in", "[")
 }
 
 // meanings returns all that the identifier at i could name.
-func (ts tokens) meanings(i int) []Name {
-	name, schema := ts[i].value(), ""
+func (ts Tokens) meanings(i int) []Name {
+	name, schema := ts[i].Value(), ""
 	var names []Name
-	if i >= 2 && ts.is(i-1, ".") {
-		schema, names = ts[i-2].value(), each(ValueField, 1, name)
+	if i >= 2 && ts.Is(i-1, ".") {
+		schema, names = ts[i-2].Value(), each(ValueField, 1, name)
 	}
-	if ts.is(i+1, "(") {
+	if ts.Is(i+1, "(") {
 		names = append(names, Name{Function, schema, name, AnyArgs})
 	}
 	names = append(names, each(Type, 0, typeKeywords[name]...)...)

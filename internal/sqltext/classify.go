@@ -9,29 +9,29 @@ import (
 // LooksLikeRead reports whether sql, which need not parse, is one statement
 // that sets out only to read.
 func LooksLikeRead(sql string) bool {
-	ts := lex(sql).trim()
-	first := slices.IndexFunc(ts, func(t token) bool { return t.text != "(" })
-	if first < 0 || !ts.terminated() || checkEncoding(sql) != nil {
+	ts := Lex(sql).Trim()
+	first := slices.IndexFunc(ts, func(t Token) bool { return t.Text != "(" })
+	if first < 0 || !ts.Terminated() || checkEncoding(sql) != nil {
 		return false
 	}
 	for i := range ts {
-		if ts.is(i, ";") || ts.writesAt(i) || ts.is(i, "into") && !ts.is(i-1, ".", "as") {
+		if ts.Is(i, ";") || ts.writesAt(i) || ts.Is(i, "into") && !ts.Is(i-1, ".", "as") {
 			return false
 		}
 	}
-	return ts.is(first, "with", "values", "table") || ts[first].kind == word && oneSlipFrom(ts[first].key(), "select")
+	return ts.Is(first, "with", "values", "table") || ts[first].Kind == Word && oneSlipFrom(ts[first].Key(), "select")
 }
 
 // writesAt reports whether token i begins a write or a row lock.
-func (ts tokens) writesAt(i int) bool {
-	switch ts[i].key() {
+func (ts Tokens) writesAt(i int) bool {
+	switch ts[i].Key() {
 	case "insert", "update", "delete", "merge", "truncate", "create", "alter", "drop", "grant", "revoke":
 		// Most of these can also name a column, and some a MySQL function.
-		return !ts.is(i-1, ".", ",", "as", "select", "where", "and", "or") && !ts.is(i+1, "(", ")", ",", "=")
+		return !ts.Is(i-1, ".", ",", "as", "select", "where", "and", "or") && !ts.Is(i+1, "(", ")", ",", "=")
 	case "for":
-		return ts.is(i+1, "update", "share") || ts.is(i+1, "no", "key") && ts.is(i+2, "key", "share")
+		return ts.Is(i+1, "update", "share") || ts.Is(i+1, "no", "key") && ts.Is(i+2, "key", "share")
 	case "lock":
-		return ts.is(i+1, "in") && ts.is(i+2, "share")
+		return ts.Is(i+1, "in") && ts.Is(i+2, "share")
 	case "updlock", "xlock", "holdlock":
 		return true
 	}
@@ -61,7 +61,7 @@ const (
 var onlyConstants = regexp.MustCompile(selectConstants + `$`)
 
 // OnlyConstants reports whether sql selects constants from no table.
-func OnlyConstants(sql string) bool { return onlyConstants.MatchString(lex(sql).trim().outline()) }
+func OnlyConstants(sql string) bool { return onlyConstants.MatchString(Lex(sql).Trim().outline()) }
 
 // probes match a statement's outline.
 var probes = []*regexp.Regexp{
@@ -77,21 +77,21 @@ var probes = []*regexp.Regexp{
 // IsProbe reports whether sql is of a kind that tools send to learn from the
 // error whether something exists. Such a statement must be left to fail.
 func IsProbe(sql string) bool {
-	outline := lex(sql).trim().outline()
+	outline := Lex(sql).Trim().outline()
 	return slices.ContainsFunc(probes, func(p *regexp.Regexp) bool { return p.MatchString(outline) })
 }
 
 // outline has a space around each token, names in lower case and unquoted, a
 // lone quote for each string, and false for a comparison such as 1=0.
-func (ts tokens) outline() string {
+func (ts Tokens) outline() string {
 	var b strings.Builder
 	for i := 0; i < len(ts); i++ {
-		text := ts[i].key()
+		text := ts[i].Key()
 		switch {
-		case ts[i].kind == stringLiteral:
+		case ts[i].Kind == String:
 			text = "'"
-		case ts[i].kind == quotedName:
-			text = strings.ToLower(strings.ReplaceAll(ts[i].value(), " ", "_"))
+		case ts[i].Kind == QuotedName:
+			text = strings.ToLower(strings.ReplaceAll(ts[i].Value(), " ", "_"))
 		case ts.neverTrueAt(i):
 			text, i = "false", i+2
 		}
@@ -100,11 +100,11 @@ func (ts tokens) outline() string {
 	return b.String() + " "
 }
 
-func (ts tokens) neverTrueAt(i int) bool {
-	if i+2 >= len(ts) || ts[i].kind != number || ts[i+2].kind != number {
+func (ts Tokens) neverTrueAt(i int) bool {
+	if i+2 >= len(ts) || ts[i].Kind != Number || ts[i+2].Kind != Number {
 		return false
 	}
-	a, b := ts[i].text, ts[i+2].text
-	return ts.is(i+1, "=") && a != b || ts.is(i+1, "<>", "!=", "<", ">") && a == b ||
-		ts.is(i+1, "<") && b == "0" || ts.is(i+1, ">") && a == "0"
+	a, b := ts[i].Text, ts[i+2].Text
+	return ts.Is(i+1, "=") && a != b || ts.Is(i+1, "<>", "!=", "<", ">") && a == b ||
+		ts.Is(i+1, "<") && b == "0" || ts.Is(i+1, ">") && a == "0"
 }

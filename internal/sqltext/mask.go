@@ -19,7 +19,7 @@ type Masked struct {
 }
 
 type secret struct {
-	token
+	Token
 	label, value string
 	spelling     string // the token's own text if Postgres can read it, so X'1F' stays a bit string
 }
@@ -34,8 +34,8 @@ var placeholder = regexp.MustCompile(`(?i)value_+\d+|\d+`)
 func Maskable(sql string) bool {
 	ts := lexAsMeant(sql)
 	for i, t := range ts {
-		touches := i > 0 && ts[i-1].end() == t.start
-		if t.kind == word && (strings.ContainsAny(t.text, "‘’‚“”„«»「」´") || touches && (ts[i-1].kind == stringLiteral || ts.is(i-1, "@"))) {
+		touches := i > 0 && ts[i-1].End() == t.Start
+		if t.Kind == Word && (strings.ContainsAny(t.Text, "‘’‚“”„«»「」´") || touches && (ts[i-1].Kind == String || ts.Is(i-1, "@"))) {
 			return false
 		}
 	}
@@ -57,43 +57,43 @@ func Mask(sql string, known func(name string) bool) *Masked {
 	labels := map[string]string{}
 	ts := lexAsMeant(sql)
 	bare := ts.bareValues(known)
-	m.SQL = ts.join(sql, func(t token) string {
-		if t.kind == symbol || t.kind == word && !bare[t.start] || t.kind == quotedName && known(t.value()) {
-			return t.text
+	m.SQL = ts.Join(sql, func(t Token) string {
+		if t.Kind == Symbol || t.Kind == Word && !bare[t.Start] || t.Kind == QuotedName && known(t.Value()) {
+			return t.Text
 		}
-		if labels[t.text] == "" {
+		if labels[t.Text] == "" {
 			s := newSecret(t, prefix+strconv.Itoa(len(labels)+1))
-			if t.kind == number {
+			if t.Kind == Number {
 				s.label = strconv.Itoa(firstNumber + len(labels) + 1)
 			}
-			labels[t.text], m.byLabel[s.label] = s.label, s
+			labels[t.Text], m.byLabel[s.label] = s.label, s
 		}
-		return apart(sql, t, quoteAs(t.kind, labels[t.text]))
+		return apart(sql, t, quoteAs(t.Kind, labels[t.Text]))
 	})
 	return m
 }
 
 // bareValues finds the words, by their start, in places like name = Ada Lovelace and IN (Oslo, Lima).
-func (ts tokens) bareValues(known func(string) bool) map[int]bool {
+func (ts Tokens) bareValues(known func(string) bool) map[int]bool {
 	found, inList := map[int]bool{}, false
 	for i, t := range ts {
-		inList = ts.is(i-1, "(") && ts.is(i-2, "in") && !ts.is(i, "select", "with") || inList && !ts.is(i, ")")
-		placed := inList || ts.is(i-1, "=", "==", "<>", "!=", "<", ">", "<=", ">=", "like", "ilike", "%", "between") ||
-			i > 0 && found[ts[i-1].start] || i > 1 && found[ts[i-2].start] && ts.is(i-1, "-")
-		if placed && t.kind == word && !ts.is(i+1, ".", "(") && !ts.is(i-1, ".") && !known(t.key()) && keywordKind(t.key()) == pgquery.KeywordKind_NO_KEYWORD {
-			found[t.start] = true
+		inList = ts.Is(i-1, "(") && ts.Is(i-2, "in") && !ts.Is(i, "select", "with") || inList && !ts.Is(i, ")")
+		placed := inList || ts.Is(i-1, "=", "==", "<>", "!=", "<", ">", "<=", ">=", "like", "ilike", "%", "between") ||
+			i > 0 && found[ts[i-1].Start] || i > 1 && found[ts[i-2].Start] && ts.Is(i-1, "-")
+		if placed && t.Kind == Word && !ts.Is(i+1, ".", "(") && !ts.Is(i-1, ".") && !known(t.Key()) && keywordKind(t.Key()) == pgquery.KeywordKind_NO_KEYWORD {
+			found[t.Start] = true
 		}
 	}
 	return found
 }
 
 // lexAsMeant reads 'O\'Brien' as MySQL would, lest half a value pass for a word.
-func lexAsMeant(sql string) tokens {
-	ts := lex(sql)
-	if ts.terminated() && !slices.ContainsFunc(ts, func(t token) bool { return t.text == `\` }) {
+func lexAsMeant(sql string) Tokens {
+	ts := Lex(sql)
+	if ts.Terminated() && !slices.ContainsFunc(ts, func(t Token) bool { return t.Text == `\` }) {
 		return ts
 	}
-	if mysql := lexWith(sql, true); mysql.terminated() {
+	if mysql := lexWith(sql, true); mysql.Terminated() {
 		return mysql
 	}
 	return ts
@@ -101,22 +101,22 @@ func lexAsMeant(sql string) tokens {
 
 var mysqlEscapes = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`)
 
-func newSecret(t token, label string) secret {
-	s := secret{token: t, label: label, value: t.value(), spelling: t.text}
-	if t.kind == word {
-		s.value = t.text
-	} else if again := lex(t.text); len(again) != 1 || !again.terminated() {
+func newSecret(t Token, label string) secret {
+	s := secret{Token: t, label: label, value: t.Value(), spelling: t.Text}
+	if t.Kind == Word {
+		s.value = t.Text
+	} else if again := Lex(t.Text); len(again) != 1 || !again.Terminated() {
 		s.value = mysqlEscapes.Replace(s.value)
-		s.spelling = quoteAs(t.kind, s.value)
+		s.spelling = quoteAs(t.Kind, s.value)
 	}
 	return s
 }
 
-func quoteAs(kind tokenKind, value string) string {
+func quoteAs(kind TokenKind, value string) string {
 	switch kind {
-	case number, word:
+	case Number, Word:
 		return value
-	case quotedName:
+	case QuotedName:
 		return doubleQuote(value)
 	default:
 		return QuoteLiteral(value)
@@ -124,12 +124,12 @@ func quoteAs(kind tokenKind, value string) string {
 }
 
 // apart keeps text, which replaces t, from running into its neighbours.
-func apart(sql string, t token, text string) string {
+func apart(sql string, t Token, text string) string {
 	joins := func(c byte) bool { return isWordByte(c) || strings.IndexByte(`'"&`, c) >= 0 }
-	if t.start > 0 && joins(sql[t.start-1]) {
+	if t.Start > 0 && joins(sql[t.Start-1]) {
 		text = " " + text
 	}
-	if t.end() < len(sql) && joins(sql[t.end()]) {
+	if t.End() < len(sql) && joins(sql[t.End()]) {
 		text += " "
 	}
 	return text
@@ -139,32 +139,32 @@ func apart(sql string, t token, text string) string {
 // each quoted as the model quoted its placeholder. If a value would not stay
 // one token there, it returns modelSQL unchanged.
 func (m *Masked) Restore(modelSQL string) string {
-	ts := lex(modelSQL)
+	ts := Lex(modelSQL)
 	var b strings.Builder
 	var want []string
 	at := 0
 	for _, t := range ts {
 		text := m.restore(t)
 		want = append(want, text)
-		if text != t.text {
-			b.WriteString(modelSQL[at:t.start] + apart(modelSQL, t, text))
-			at = t.end()
+		if text != t.Text {
+			b.WriteString(modelSQL[at:t.Start] + apart(modelSQL, t, text))
+			at = t.End()
 		}
 	}
 	restored := b.String() + modelSQL[at:]
-	if !slices.EqualFunc(lex(restored), want, func(t token, text string) bool { return t.text == text }) {
+	if !slices.EqualFunc(Lex(restored), want, func(t Token, text string) bool { return t.Text == text }) {
 		return modelSQL
 	}
 	return restored
 }
 
-func (m *Masked) restore(t token) string {
-	value := t.value()
+func (m *Masked) restore(t Token) string {
+	value := t.Value()
 	s, whole := m.byLabel[strings.ToLower(value)]
 	switch {
-	case whole && (t.kind == s.kind || t.kind == word):
+	case whole && (t.Kind == s.Kind || t.Kind == Word):
 		return s.spelling
-	case t.kind == stringLiteral, t.kind == quotedName:
+	case t.Kind == String, t.Kind == QuotedName:
 		filled := placeholder.ReplaceAllStringFunc(value, func(label string) string {
 			if s, ok := m.byLabel[strings.ToLower(label)]; ok {
 				return s.value
@@ -172,8 +172,8 @@ func (m *Masked) restore(t token) string {
 			return label
 		})
 		if filled != value {
-			return quoteAs(t.kind, filled)
+			return quoteAs(t.Kind, filled)
 		}
 	}
-	return t.text
+	return t.Text
 }

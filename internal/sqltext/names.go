@@ -66,11 +66,11 @@ func (s *Statement) read(stmt node) {
 
 // callsOnOlderServers returns what is syntax to our parser, such as
 // JSON_VALUE(…), but a call of a user's function before PostgreSQL 17.
-func (ts tokens) callsOnOlderServers() []Name {
+func (ts Tokens) callsOnOlderServers() []Name {
 	var names []Name
 	for i, t := range ts {
-		if t.kind == word && ts.is(i+1, "(") && (strings.HasPrefix(t.key(), "json") || t.key() == "merge_action") {
-			names = append(names, each(Function, AnyArgs, t.key())...)
+		if t.Kind == Word && ts.Is(i+1, "(") && (strings.HasPrefix(t.Key(), "json") || t.Key() == "merge_action") {
+			names = append(names, each(Function, AnyArgs, t.Key())...)
 		}
 	}
 	return names

@@ -30,12 +30,12 @@ func Parse(sql string) (*Statement, error) {
 	if len(sql) > maxBytes {
 		return nil, fmt.Errorf("statement is too long: %d bytes, and the limit is %d", len(sql), maxBytes)
 	}
-	ts := lex(sql).trim()
+	ts := Lex(sql).Trim()
 	if ts.depth() > maxDepth {
 		return nil, fmt.Errorf("statement is nested too deeply: the limit is %d chained words, operators and brackets", maxDepth)
 	}
 	// What is parsed is the very text that will be sent.
-	s := &Statement{SQL: ts.join(sql, func(t token) string { return t.text })}
+	s := &Statement{SQL: ts.Join(sql, func(t Token) string { return t.Text })}
 	if err := checkEncoding(sql); err != nil {
 		return nil, err
 	}
@@ -64,30 +64,30 @@ func checkEncoding(sql string) error {
 
 // depth bounds the height of the parse tree from above. Any word or operator
 // may add a level, but the items of a list stand side by side.
-func (ts tokens) depth() int {
+func (ts Tokens) depth() int {
 	type bracket struct{ spine, item, inner, tallest int }
 	stack := []bracket{{}}
 	height := 0
 	for i, t := range ts {
-		if ts.is(i, "(", "[") {
+		if ts.Is(i, "(", "[") {
 			stack = append(stack, bracket{})
 			height = max(height, len(stack))
 			continue
 		}
 		top := &stack[len(stack)-1]
 		switch {
-		case ts.is(i, ")", "]") && len(stack) > 1:
+		case ts.Is(i, ")", "]") && len(stack) > 1:
 			closed := *top
 			stack = stack[:len(stack)-1]
 			top = &stack[len(stack)-1]
 			top.item, top.inner = top.item+1, max(top.inner, closed.spine+closed.tallest)
-		case ts.is(i, ","):
+		case ts.Is(i, ","):
 			top.item, top.inner = 0, 0
-		case ts.is(i, "union", "intersect", "except", "atomic"): // these nest across commas
+		case ts.Is(i, "union", "intersect", "except", "atomic"): // these nest across commas
 			top.spine++
-		case t.kind == symbol:
-			top.item += len(t.text) // +-+- is four operators
-		case t.kind == word:
+		case t.Kind == Symbol:
+			top.item += len(t.Text) // +-+- is four operators
+		case t.Kind == Word:
 			top.item++
 		}
 		top.tallest = max(top.tallest, top.item+top.inner)

@@ -38,18 +38,18 @@ func keywordKind(word string) pgquery.KeywordKind {
 
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-// value is the token with its quoting and escapes undone.
-func (t token) value() string {
-	if t.kind != stringLiteral && t.kind != quotedName {
-		return t.key()
+// Value is the token with its quoting and escapes undone.
+func (t Token) Value() string {
+	if t.Kind != String && t.Kind != QuotedName {
+		return t.Key()
 	}
-	if tag := dollarQuote.FindString(t.text); tag != "" {
-		return t.text[len(tag) : len(t.text)-len(tag)]
+	if tag := dollarQuote.FindString(t.Text); tag != "" {
+		return t.Text[len(tag) : len(t.Text)-len(tag)]
 	}
-	quote := t.text[len(t.text)-1:]
-	inner := t.text[strings.Index(t.text, quote)+1 : len(t.text)-1]
+	quote := t.Text[len(t.Text)-1:]
+	inner := t.Text[strings.Index(t.Text, quote)+1 : len(t.Text)-1]
 	if strings.ContainsAny(inner, "\\\n\r") {
-		if decoded, ok := decode(t.text); ok {
+		if decoded, ok := decode(t.Text); ok {
 			return decoded
 		}
 	}

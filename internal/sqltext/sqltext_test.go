@@ -119,9 +119,9 @@ func TestIsProbe(t *testing.T) {
 // in order. The text need not parse.
 func literals(sql string) []string {
 	var values []string
-	for _, t := range lex(sql) {
+	for _, t := range Lex(sql) {
 		if t.isValue() {
-			values = append(values, t.value())
+			values = append(values, t.Value())
 		}
 	}
 	return values
@@ -237,12 +237,12 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ours := lex(s.SQL)
+		ours := Lex(s.SQL)
 		for _, theirs := range scanned.GetTokens() {
 			at := int(theirs.GetStart())
-			i := slices.IndexFunc(ours, func(t token) bool { return t.start <= at && at < t.end() })
-			if i < 0 || theirs.GetToken() == pgquery.Token_SCONST && ours[i].kind != stringLiteral ||
-				theirs.GetToken() == pgquery.Token_IDENT && ours[i].kind == stringLiteral {
+			i := slices.IndexFunc(ours, func(t Token) bool { return t.Start <= at && at < t.End() })
+			if i < 0 || theirs.GetToken() == pgquery.Token_SCONST && ours[i].Kind != String ||
+				theirs.GetToken() == pgquery.Token_IDENT && ours[i].Kind == String {
 				t.Fatalf("%q: we disagree on %v", s.SQL, theirs)
 			}
 		}
@@ -256,7 +256,7 @@ func FuzzMask(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sql, model string) {
 		LooksLikeRead(sql)
 		m := Mask(sql, nil)
-		if got := m.Restore(model); len(lex(got)) != len(lex(model)) {
+		if got := m.Restore(model); len(Lex(got)) != len(Lex(model)) {
 			t.Fatalf("%q became %q", model, got)
 		}
 		for _, value := range literals(m.SQL) {

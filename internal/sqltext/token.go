@@ -8,72 +8,78 @@ import (
 	"strings"
 )
 
-type tokenKind int
+// TokenKind is the lexical class of a Token.
+type TokenKind int
 
+// The kinds of token.
 const (
-	symbol tokenKind = iota // an operator, punctuation or a parameter
-	word
-	number
-	stringLiteral
-	quotedName
-	unterminated // a quote or comment that runs to the end of the text
+	Symbol TokenKind = iota // an operator, punctuation or a parameter
+	Word
+	Number
+	String
+	QuotedName
+	Unterminated // a quote or comment that runs to the end of the text
 	blank        // white space or a comment
 )
 
-type token struct {
-	kind  tokenKind
-	start int
-	text  string
+// A Token is a piece of SQL text, as it was written.
+type Token struct {
+	Kind  TokenKind
+	Start int // in bytes
+	Text  string
 }
 
-type tokens []token
+// Tokens are those of one text, without white space and comments.
+type Tokens []Token
 
-func (t token) end() int { return t.start + len(t.text) }
+// End is the offset just after the token.
+func (t Token) End() int { return t.Start + len(t.Text) }
 
-func (t token) isValue() bool {
-	return t.kind == number || t.kind == stringLiteral || t.kind == quotedName
+func (t Token) isValue() bool {
+	return t.Kind == Number || t.Kind == String || t.Kind == QuotedName
 }
 
-// key is the token as the grammar sees it: a word has its ASCII letters folded.
-func (t token) key() string {
-	if t.kind != word {
-		return t.text
+// Key is the token as the grammar sees it: a word has its ASCII letters folded.
+func (t Token) Key() string {
+	if t.Kind != Word {
+		return t.Text
 	}
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r - 'A' + 'a'
 		}
 		return r
-	}, t.text)
+	}, t.Text)
 }
 
-// is reports whether there is a token i and it is one of the words or symbols.
-func (ts tokens) is(i int, keys ...string) bool {
-	return i >= 0 && i < len(ts) && slices.Contains(keys, ts[i].key())
+// Is reports whether there is a token i and it is one of the words or symbols.
+func (ts Tokens) Is(i int, keys ...string) bool {
+	return i >= 0 && i < len(ts) && slices.Contains(keys, ts[i].Key())
 }
 
-func (ts tokens) terminated() bool {
-	return len(ts) == 0 || ts[len(ts)-1].kind != unterminated
+// Terminated reports whether every quote and comment is closed.
+func (ts Tokens) Terminated() bool {
+	return len(ts) == 0 || ts[len(ts)-1].Kind != Unterminated
 }
 
-// trim drops leading and trailing semicolons.
-func (ts tokens) trim() tokens {
-	for ts.is(0, ";") {
+// Trim drops leading and trailing semicolons.
+func (ts Tokens) Trim() Tokens {
+	for ts.Is(0, ";") {
 		ts = ts[1:]
 	}
-	for ts.is(len(ts)-1, ";") {
+	for ts.Is(len(ts)-1, ";") {
 		ts = ts[:len(ts)-1]
 	}
 	return ts
 }
 
-// join writes the tokens of sql as spell has them, keeping the white space
+// Join writes the tokens of sql as spell has them, keeping the white space
 // between them but no comment.
-func (ts tokens) join(sql string, spell func(token) string) string {
+func (ts Tokens) Join(sql string, spell func(Token) string) string {
 	var b strings.Builder
 	for i, t := range ts {
 		if i > 0 {
-			gap := sql[ts[i-1].end():t.start]
+			gap := sql[ts[i-1].End():t.Start]
 			if strings.Trim(gap, spaces) != "" {
 				gap = " "
 			}
@@ -98,20 +104,20 @@ var (
 	continuation = regexp.MustCompile(`^[ \t\f\v]*(--[^\n\r]*)?[\n\r]([ \t\n\r\f\v]|--[^\n\r]*[\n\r])*'`)
 )
 
-// lex splits any text by Postgres's rules. Unlike the server's scanner it
+// Lex splits any text by Postgres's rules. Unlike the server's scanner it
 // never gives up, since failing statements must be masked too.
-func lex(sql string) tokens { return lexWith(sql, false) }
+func Lex(sql string) Tokens { return lexWith(sql, false) }
 
 // lexWith can also read a backslash in any quotes as an escape, as MySQL does.
-func lexWith(sql string, backslashes bool) tokens {
-	var ts tokens
+func lexWith(sql string, backslashes bool) Tokens {
+	var ts Tokens
 	for at := 0; at < len(sql); {
 		kind, n := scan(sql[at:], backslashes)
 		if n < 0 {
-			kind, n = unterminated, len(sql)-at
+			kind, n = Unterminated, len(sql)-at
 		}
 		if kind != blank {
-			ts = append(ts, token{kind, at, sql[at : at+n]})
+			ts = append(ts, Token{kind, at, sql[at : at+n]})
 		}
 		at += n
 	}
@@ -119,7 +125,7 @@ func lexWith(sql string, backslashes bool) tokens {
 }
 
 // scan returns the kind and length of the first token; -1 if it has no end.
-func scan(s string, backslashes bool) (tokenKind, int) {
+func scan(s string, backslashes bool) (TokenKind, int) {
 	starts := func(p string) bool { return len(s) >= len(p) && strings.EqualFold(s[:len(p)], p) }
 	switch c := s[0]; {
 	case strings.IndexByte(spaces, c) >= 0:
@@ -129,30 +135,30 @@ func scan(s string, backslashes bool) (tokenKind, int) {
 	case starts("/*"):
 		return blank, commentEnd(s)
 	case c == '\'', starts("e'"), starts("n'"), starts("b'"), starts("x'"), starts("u&'"):
-		return stringLiteral, quoteEnd(s, '\'', backslashes || starts("e"))
+		return String, quoteEnd(s, '\'', backslashes || starts("e"))
 	case c == '"', starts(`u&"`):
-		return quotedName, quoteEnd(s, '"', backslashes)
+		return QuotedName, quoteEnd(s, '"', backslashes)
 	case isDigit(c), c == '.' && len(s) > 1 && isDigit(s[1]):
-		return number, len(numeral.FindString(s))
+		return Number, len(numeral.FindString(s))
 	case c == '$':
 		return scanDollar(s)
 	case isWordByte(c):
-		return word, span(s, isWordByte)
+		return Word, span(s, isWordByte)
 	case starts("::"), starts(":="), starts(".."):
-		return symbol, 2
+		return Symbol, 2
 	}
-	return symbol, max(1, operatorEnd(s))
+	return Symbol, max(1, operatorEnd(s))
 }
 
-func scanDollar(s string) (tokenKind, int) {
+func scanDollar(s string) (TokenKind, int) {
 	tag := dollarQuote.FindString(s)
 	if tag == "" {
-		return symbol, 1 + span(s[1:], isDigit)
+		return Symbol, 1 + span(s[1:], isDigit)
 	}
 	if n := strings.Index(s[len(tag):], tag); n >= 0 {
-		return stringLiteral, n + 2*len(tag)
+		return String, n + 2*len(tag)
 	}
-	return stringLiteral, -1
+	return String, -1
 }
 
 func quoteEnd(s string, quote byte, backslashes bool) int {
