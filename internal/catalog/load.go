@@ -19,6 +19,7 @@ type Schema struct {
 	// before sharing the Schema.
 	Budget int
 
+	lookup
 	tables    []*table
 	names     map[string]bool
 	tokens    int          // of all tables, without examples
@@ -33,6 +34,7 @@ type table struct {
 	columns   []*column
 	keys      []key
 	linked    []*table // by a foreign key, either way
+	relation  Relation
 
 	nameWords, otherWords vocabulary
 	sample                atomic.Pointer[sample] // nil until read
@@ -40,6 +42,7 @@ type table struct {
 
 type column struct {
 	name, typ, comment string
+	bare               string   // the name without quotes
 	labels             []string // of an enum
 	words              vocabulary
 	inKey              bool
@@ -91,7 +94,7 @@ WHERE conrelid >= '16384' AND contype = ANY ('{p,f}') ORDER BY contype DESC, con
 // no table's rows and waits for no table's lock.
 func Load(ctx context.Context, db Querier) (*Schema, error) {
 	l := loader{
-		Schema: &Schema{Budget: DefaultBudget, names: map[string]bool{}},
+		Schema: &Schema{Budget: DefaultBudget, lookup: newLookup(), names: map[string]bool{}},
 		byOID:  map[string]*table{}, byNumber: map[[2]string]*column{},
 		baseTypes: map[string]string{}, labels: map[string][]string{},
 	}
@@ -111,6 +114,8 @@ func Load(ctx context.Context, db Querier) (*Schema, error) {
 	each(l.addColumn, columnsSQL, "{"+join(l.tables, ",", func(t *table) string { return t.oid })+"}")
 	each(l.addComment, commentsSQL)
 	each(l.addKey, keysSQL)
+	each(l.addUnique, uniqueSQL)
+	each(l.addName, namesSQL)
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
@@ -138,6 +143,8 @@ func (l *loader) addTable(row []string) {
 		t.name = t.path
 	}
 	l.names[row[2]], l.names[row[3]] = true, true
+	t.relation = Relation{Schema: row[2], Name: row[3], Visible: row[6] == "t"}
+	l.addRelation(&t.relation)
 	l.byOID[t.oid] = t
 	l.tables = append(l.tables, t)
 }
@@ -160,9 +167,11 @@ func (l *loader) addColumn(row []string) {
 		}
 		typ = l.baseTypes[typ]
 	}
-	c := &column{name: escapeBreaks(row[3]), typ: oneLine(cmp.Or(shortTypes[typ], typ)) + brackets, labels: l.labels[typ]}
+	c := &column{name: escapeBreaks(row[3]), bare: row[2], typ: oneLine(cmp.Or(shortTypes[typ], typ)) + brackets, labels: l.labels[typ]}
 	t := l.byOID[row[0]]
 	t.columns = append(t.columns, c)
+	t.relation.Columns = append(t.relation.Columns, Column{c.bare, c.typ})
+	l.addType(Column{c.bare, c.typ})
 	l.names[row[2]] = true
 	l.byNumber[[2]string{row[0], row[1]}] = c
 }
