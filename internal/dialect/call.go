@@ -1,0 +1,183 @@
+package dialect
+
+import "pgjury/internal/sqltext"
+
+// A call is a function with its arguments, which are already translated.
+// A cast is a call of "as type", and EXTRACT one of "extract unit".
+type call struct {
+	*reader
+	name      string
+	args      []expr
+	distinct  string // "DISTINCT " or ""
+	order     string // " ORDER BY …" or ""
+	over      string // " OVER (…)" and the like, or ""
+	separator string
+	original  string // what to write if no rule applies, if not the text as it stands
+}
+
+// nativeFunctions are those of Postgres that not all other dialects have.
+var nativeFunctions = map[string]dialects{
+	"extract": mysql | bigquery, "now": mysql, "string_agg": others &^ mysql, "array_agg": bigquery,
+	"to_char": 0, "to_date": 0, "date_part": 0, "age": 0, "split_part": 0,
+}
+
+func (r *reader) call(from int) expr {
+	c := &call{reader: r, name: r.key(from)}
+	open, end := from+1, r.closer[from+1]
+	k := resultKinds[c.name]
+	if in, ok := nativeFunctions[c.name]; ok {
+		r.native(in)
+	}
+	switch {
+	case c.name == "cast":
+		k = c.readCast(open+1, end)
+	case c.name == "convert" && !r.HasFunction(c.name) && c.isConvert(open+1, end):
+		k = c.readConvert(open+1, end)
+	case c.name == "extract" && r.is(open+2, "from"):
+		c.name, c.args, k = "extract "+r.key(open+1), []expr{r.clauses(open+3, end)}, decimal
+	default:
+		c.readArguments(open+1, end)
+	}
+	e := expr{from: from, to: r.callEnd(end + 1), kind: k.resolve(c.args)}
+	if e.to > end+1 {
+		c.over = " " + r.text(end+1, e.to)
+	}
+	c.refine(&e)
+	if len(rules[c.name]) > 0 && !r.HasFunction(c.name) {
+		if sql, k := c.translate(); sql != "" {
+			c.original, e.kind = sql, k.resolve(c.args)
+		}
+	}
+	if c.original != "" {
+		r.replace(from, e.to, c.original)
+	}
+	return e
+}
+
+// refine draws what a table cannot from a function that Postgres has.
+func (c *call) refine(e *expr) {
+	if len(c.args) == 0 {
+		return
+	}
+	switch first := c.args[0]; {
+	case c.name == "avg" && first.kind.is(number):
+		e.kind = unify(first.kind, decimal)
+	case c.name == "avg":
+		e.kind = fractional
+	case c.name == "sum" && first.kind.is(whole):
+		e.kind = bigint
+	case c.name == "date_trunc" && c.has(first.from, sqltext.String) && !c.isTime(first):
+		c.native(0)
+	}
+}
+
+// callEnd reads what may follow a function's brackets.
+func (r *reader) callEnd(i int) int {
+	for {
+		switch {
+		case r.is(i, "within") && r.is(i+1, "group") && r.is(i+2, "("):
+			i += 2
+		case r.is(i, "filter") && r.is(i+1, "("):
+			r.native(sqlite)
+			i++
+		case r.is(i, "over") && r.is(i+1, "("):
+			i++
+		case r.is(i, "over") && r.isName(i+1):
+			return i + 2
+		default:
+			return i
+		}
+		r.clauses(i+1, r.closer[i])
+		i = r.skip(i)
+	}
+}
+
+func (c *call) readArguments(from, to int) {
+	if c.is(from, "select", "with") {
+		c.args = []expr{c.clauses(from, to)}
+		return
+	}
+	if c.is(from, "distinct") {
+		c.distinct, from = "DISTINCT ", from+1
+	}
+	if i := c.find(from, to, "separator"); c.name == "group_concat" && i == to-2 {
+		c.foreign(mysql)
+		c.separator, to = c.textOf(c.clauses(i+1, to)), i
+	}
+	if i := c.find(from, to, "order"); i < to {
+		c.clauses(i, to)
+		c.order, to = " "+c.text(i, to), i
+	}
+	for from < to {
+		comma := c.find(from, to, ",")
+		if c.is(from, "week") && c.is(from+2, "monday", "sunday") && comma == from+4 {
+			c.args = append(c.args, expr{from: from, to: comma, kind: unknown}) // a unit, not a call
+		} else {
+			c.args = append(c.args, c.clauses(from, comma))
+		}
+		from = comma + 1
+	}
+}
+
+func (c *call) readCast(from, to int) kind {
+	as := c.find(from, to, "as")
+	c.args = []expr{c.clauses(from, as)}
+	return c.readType(as+1, to)
+}
+
+// readType names the call for a type, whose size becomes further arguments.
+func (c *call) readType(from, to int) kind {
+	if from >= to {
+		return unknown
+	}
+	name, _ := c.unquote(from)
+	rest := from + 1
+	if c.is(from, "signed", "unsigned") && c.is(rest, "int", "integer") {
+		rest++
+	}
+	if c.is(rest, "(") && c.skip(rest) == to {
+		for i := rest + 1; i < to-1; i += 2 {
+			c.args = append(c.args, expr{from: i, to: i + 1, kind: unknown})
+		}
+		rest = to
+	}
+	if rest == to {
+		c.name = "as " + name
+	} else if c.is(to-1, "]") {
+		return exotic
+	}
+	return kindOfType(name)
+}
+
+// isConvert tells CONVERT(type, x) and CONVERT(x, type) from Postgres's, whose
+// last arguments name encodings.
+func (c *call) isConvert(from, to int) bool {
+	comma := c.find(from, to, ",")
+	return comma < to && (c.isType(from, comma) || c.find(comma+1, to, ",") == to && c.isType(comma+1, to))
+}
+
+func (c *call) isType(from, to int) bool {
+	known := typeKinds[c.key(from)] != 0 || len(rules["as "+c.key(from)]) > 0
+	return from < to && known && (to == from+1 || c.skip(from+1) == to && c.is(from+1, "(", "int", "integer"))
+}
+
+func (c *call) readConvert(from, to int) kind {
+	comma := c.find(from, to, ",")
+	style := c.find(comma+1, to, ",")
+	value, typ, in := [2]int{comma + 1, style}, [2]int{from, comma}, tsql
+	if !c.isType(from, comma) {
+		value, typ, in = typ, value, mysql
+	} else if style == to && c.isType(comma+1, to) {
+		return unknown // either could be a column
+	}
+	c.foreign(in)
+	c.args = []expr{c.clauses(value[0], value[1])}
+	k := c.readType(typ[0], typ[1])
+	if style < to {
+		c.name = "styled " + c.name
+		c.args = append(c.args, c.clauses(style+1, to))
+		return k
+	}
+	c.original = "CAST(" + c.textOf(c.args[0]) + " AS " + c.text(typ[0], typ[1]) + ")"
+	return k
+}

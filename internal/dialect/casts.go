@@ -1,0 +1,98 @@
+package dialect
+
+// castRules serve CAST and CONVERT. A type's size follows the value as further
+// arguments, and then the style of T-SQL's CONVERT.
+var castRules = []rule{
+	{"as double(_)", mysql | sqlite, to("{1:float8}", float)},
+	{"as float64(_)", bigquery, to("{1:float8}", float)},
+	{"as real(_)", mysql | sqlite | postgres, to("{1:float8}", float)},
+	{"as bignumeric(_)", bigquery, to("{1:numeric}", decimal)},
+	{"as decimal|as numeric(_)", mysql | tsql | postgres, to("round({1:numeric})", decimal)},
+	{"as decimal|as numeric(_, ...)", sqlite | postgres, unsure}, // it ignores the size, and makes an integer if it can
+	{"as money(_)", tsql | postgres, to("round({1:numeric}, 4)", decimal)},
+	{"as bit(_)", tsql | postgres, unsure},
+
+	{"as int|as integer|as bigint|as smallint(whole)", others | postgres, same},
+	{"as int|as integer|as bigint|as smallint(digits)", others | postgres, same},
+	{"as int|as integer|as bigint|as smallint(bool)", others | postgres, same},
+	{"as int|as integer|as bigint|as smallint(_)", sqlite | tsql | postgres, to("trunc({1:numeric})::bigint", bigint)},
+	{"as int|as integer|as bigint|as smallint(_)", bigquery | postgres, toInt64},
+	{"as int64(_)", bigquery, toInt64},
+	{"as tinyint(number)", tsql, to("trunc({1:numeric})::int", integer)},
+	{"as signed|as unsigned(text)", mysql, to("trunc({1:numeric})::bigint", bigint)},
+	{"as signed|as unsigned(bool)", mysql, to("{1:int}", integer)},
+	{"as signed|as unsigned(_)", mysql, to("{1}::bigint", bigint)},
+
+	{"as string(_)", bigquery, to("{1:text}", text)},
+	{"as char(_)", mysql | sqlite | postgres, to("{1:text}", text)},
+	{"as char(_, _)", mysql | postgres, to("left({1:text}, {2})", text)},
+	{"as varchar|as nvarchar|as char(stamp, ...)", tsql | postgres, unsure}, // it writes "Jan  2 2024  3:04PM"
+	{"as char|as nchar(_, ...)", tsql | postgres, unsure},                   // it pads
+	{"as varchar|as nvarchar(_, max)", tsql, to("{1:text}", text)},
+	{"as varchar(_)", tsql | postgres, to("{1}::varchar(30)", text)},
+	{"as nvarchar(_)", tsql, to("{1}::varchar(30)", text)},
+	{"as nvarchar(_, _)", tsql, to("{1}::varchar({2})", text)},
+
+	{"as datetime(_)", mysql | tsql | bigquery, toTimestamp},
+	{"as datetime2(_)", tsql, toTimestamp},
+	{"as date|as datetime|as timestamp(_)", sqlite | postgres, unsure}, // it makes a number
+
+	{"styled as varchar|styled as nvarchar|styled as char(_, _, _)", tsql, styledText},
+	{"styled as varchar|styled as nvarchar(_, _)", tsql, styledText},
+	{"styled as date(_, _)", tsql, styledTime("date", date)},
+	{"styled as datetime|styled as datetime2(_, _)", tsql, styledTime("timestamp", timestamp)},
+}
+
+// toInt64 rounds halves away from zero, which Postgres does only to a numeric.
+func toInt64(c *call) (string, kind) {
+	switch k := c.args[0].kind; {
+	case k.is(boolean):
+		return to("{1:int}", integer)(c)
+	case k.is(whole | textual | decimal):
+		return to("{1}::bigint", bigint)(c)
+	}
+	return to("{1:numeric}::bigint", bigint)(c)
+}
+
+func toTimestamp(c *call) (string, kind) {
+	if c.args[0].kind&instant != 0 {
+		return to("{1}::timestamp", timestamp)(c)
+	}
+	return to("{1:timestamp}", timestamp)(c)
+}
+
+// styles are the date formats of T-SQL's CONVERT.
+var styles = map[string]string{
+	"23": "YYYY-MM-DD", "101": "MM/DD/YYYY", "102": "YYYY.MM.DD", "103": "DD/MM/YYYY", "104": "DD.MM.YYYY",
+	"105": "DD-MM-YYYY", "106": "DD Mon YYYY", "107": "Mon DD, YYYY", "110": "MM-DD-YYYY", "111": "YYYY/MM/DD",
+	"112": "YYYYMMDD", "8": "HH24:MI:SS", "108": "HH24:MI:SS", "20": "YYYY-MM-DD HH24:MI:SS", "120": "YYYY-MM-DD HH24:MI:SS",
+}
+
+func (c *call) style() string { return styles[c.textOf(c.args[len(c.args)-1])] }
+
+func styledText(c *call) (string, kind) {
+	style := c.style()
+	if style == "" || !c.args[0].kind.is(temporal) {
+		return "", 0
+	}
+	if c.args[0].kind == date && len(style) > len("Mon DD, YYYY") {
+		style = styles["23"]
+	}
+	template := "to_char({1:timestamp}, " + literal(style) + ")"
+	if len(c.args) == 3 && !c.is(c.args[1].from, "max") {
+		template = "left(" + template + ", {2})"
+	}
+	return to(template, text)(c)
+}
+
+func styledTime(typ string, k kind) rewrite {
+	return func(c *call) (string, kind) {
+		switch style := c.style(); {
+		case c.args[0].kind.is(temporal), style == styles["23"], style == styles["120"]:
+			return to("{1}::"+typ, k)(c)
+		case k == date && style != "" && style != styles["108"] && c.args[0].kind.is(textual):
+			return to("to_date({1}, "+literal(style)+")", k)(c)
+		}
+		return "", 0
+	}
+}
