@@ -18,5 +18,6 @@
 //	batch.go     fewer, larger reads during a long result
 //	route.go     cuts both streams into messages and routes them
 //	protocol.go  the state machine: which reply answers which request
+//	flight.go    takes back requests that failed before anything ran
 //	loan.go      a Handler's use of the connection
 package wire

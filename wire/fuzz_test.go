@@ -42,10 +42,10 @@ func FuzzStartup(f *testing.F) {
 
 type onlooker struct{}
 
-func (onlooker) Claims(Message) bool                              { return false }
-func (onlooker) Serve(context.Context, *Loan, Message) bool       { return false }
-func (onlooker) ClaimsFailure(string) bool                        { return false }
-func (onlooker) Mend(context.Context, *Loan, string, *Error) bool { return false }
+func (onlooker) Claims(Message, bool) bool                    { return false }
+func (onlooker) Serve(context.Context, *Loan, Message) bool   { return false }
+func (onlooker) ClaimsFailure(Message, *Error) bool           { return false }
+func (onlooker) Mend(context.Context, *Loan, Message, *Error) {}
 
 // relayed routes both streams, cut into pieces, and returns what each peer would get.
 func relayed(requests, replies []byte, piece int) (up, down []byte, valid bool) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -12,9 +13,10 @@ import (
 // Handler steps in for one client. No two of its methods run at once.
 type Handler interface {
 	// Claims reports whether Serve should get msg. It is asked about every
-	// request, ahead of the replies to earlier ones, so it must be quick, keep
-	// nothing of msg and change no state.
-	Claims(msg Message) bool
+	// request, perhaps twice and ahead of the replies to earlier ones, so it
+	// must be quick and keep nothing of msg. If mendable is false, a failure
+	// of msg is unlikely to be one that Mend can have.
+	Claims(msg Message, mendable bool) bool
 
 	// Serve gets a claimed request once all earlier ones are answered, unless
 	// the server would skip it. It either answers it in full and returns true,
@@ -22,20 +24,15 @@ type Handler interface {
 	// cancels or leaves.
 	Serve(ctx context.Context, loan *Loan, msg Message) bool
 
-	// ClaimsFailure reports whether Mend should get an error with this
-	// SQLSTATE. It is asked only when a Query fails outside a transaction,
-	// before any result and with nothing sent after it.
-	ClaimsFailure(code string) bool
+	// ClaimsFailure sees each error in the client's requests, and reports
+	// whether Mend should get it. Mend can have only that of a Query or Parse
+	// outside a transaction, when nothing of its batch has run and no later
+	// batch has been sent. For any other, msg is the zero Message.
+	ClaimsFailure(msg Message, failure *Error) bool
 
-	// Mend either answers the failed query in full and returns true, or
-	// returns false to have the client get the error as the server sent it.
-	Mend(ctx context.Context, loan *Loan, query string, failure *Error) bool
-}
-
-// failure is a claimed error and its Query.
-type failure struct {
-	query string
-	reply Message
+	// Mend answers a failed request in full, on a connection that is idle
+	// again. The requests that the server skipped after it then come anew.
+	Mend(ctx context.Context, loan *Loan, msg Message, failure *Error)
 }
 
 // maxBorrowed is the largest reply that a borrower is given.
@@ -51,16 +48,13 @@ func (s *session) lend() (declined bool) {
 	if s.protocol.copy == copyNone && (s.protocol.pending() > 0 || s.cancels > 0 || !s.client.flushed()) {
 		return false
 	}
-	failed := s.failure
-	var msg Message
-	if failed == nil {
-		msg, _ = peek(s.up.held)
-		if s.protocol.copy != copyNone || s.protocol.status == Skipping && msg.Type != Sync {
-			s.phase, s.declined = relaying, true
-			return true
-		}
-		msg.Body = bytes.Clone(msg.Body)
+	msg, _ := peek(s.up.held)
+	if s.failure == nil && (s.protocol.copy != copyNone || s.protocol.status == Skipping && msg.Type != Sync) {
+		s.phase, s.declined = relaying, true
+		return true
 	}
+	msg.Body = bytes.Clone(msg.Body)
+	failure := s.failure
 	ctx, cancel := context.WithCancel(context.Background())
 	s.phase, s.interrupt, s.inbox = lent, cancel, nil
 	s.server.tasks.Go(func() {
@@ -70,38 +64,31 @@ func (s *session) lend() (declined bool) {
 				s.shutDown(s.panicked(cause))
 			}
 		}()
-		loan := &Loan{s: s}
-		if failed == nil {
-			s.takeBack(s.handler.Serve(ctx, loan, msg))
+		if failure == nil {
+			s.endLoan(s.handler.Serve(ctx, &Loan{s: s}, msg))
 			return
 		}
-		if !s.handler.Mend(ctx, loan, failed.query, decodeError(failed.reply.Body)) {
-			loan.Tell(failed.reply, &pgproto3.ReadyForQuery{TxStatus: byte(Idle)})
-		}
-		s.endLoan(func() { s.failure = nil })
+		s.handler.Mend(ctx, &Loan{s: s}, msg, failure)
+		s.endLoan(true)
 	})
 	return false
 }
 
-// takeBack ends the loan for a request, which is either answered or goes to the server.
-func (s *session) takeBack(answered bool) {
-	s.endLoan(func() {
-		if s.declined = !answered; answered {
-			_, size := header(s.up.held)
-			s.up.rest, s.up.route = headerSize+size, nowhere
-		}
-	})
-}
-
-func (s *session) endLoan(then func()) {
+// endLoan goes on after a request that is either answered or goes to the server.
+func (s *session) endLoan(answered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.phase == lent {
-		s.phase, s.interrupt, s.inbox = relaying, nil, nil
-		then()
-		s.resume()
-		s.settle()
+	if s.phase != lent {
+		return
 	}
+	s.phase, s.interrupt, s.inbox, s.failure, s.impatient = relaying, nil, nil, nil, false
+	if s.declined = !answered; answered {
+		_, size := header(s.up.held)
+		s.up.rest, s.up.route = headerSize+size, nowhere
+		s.forgetFlight()
+	}
+	s.resume()
+	s.settle()
 }
 
 // Loan is a Handler's use of its client's connection, valid until Serve or Mend
@@ -182,6 +169,7 @@ func (l *Loan) transmit() error {
 	if s.phase != lent {
 		return ErrClosed
 	}
+	s.forgetFlight()
 	for _, r := range requests {
 		s.protocol.sent(r.kind, r.origin)
 	}
@@ -232,6 +220,17 @@ func (l *Loan) Tell(msgs ...Encoder) {
 	if s.phase == lent {
 		s.client.write(data)
 		s.settle()
+	}
+}
+
+// EndWithClient is for long work. It makes the end of the client's stream end
+// the connection, where otherwise the requests before it would still be served.
+func (l *Loan) EndWithClient() {
+	s := l.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.impatient = true; s.client.drained {
+		s.clientGone(io.EOF)
 	}
 }
 

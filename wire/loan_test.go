@@ -17,9 +17,9 @@ import (
 // borrower answers the Query "borrow" by calling itself.
 type borrower func(context.Context, *wire.Loan)
 
-func (borrower) Claims(msg wire.Message) bool                               { return string(msg.Body) == "borrow\x00" }
-func (borrower) ClaimsFailure(string) bool                                  { return false }
-func (borrower) Mend(context.Context, *wire.Loan, string, *wire.Error) bool { return false }
+func (borrower) Claims(msg wire.Message, _ bool) bool                        { return string(msg.Body) == "borrow\x00" }
+func (borrower) ClaimsFailure(wire.Message, *wire.Error) bool                { return false }
+func (borrower) Mend(context.Context, *wire.Loan, wire.Message, *wire.Error) {}
 
 func (b borrower) Serve(ctx context.Context, loan *wire.Loan, _ wire.Message) bool {
 	b(ctx, loan)

@@ -41,31 +41,34 @@ func certificate(t *testing.T) *tls.Certificate {
 	return &cert
 }
 
-// nosy claims every request and every failure, and gives each back. So the
-// proxy must know, at every message, that the server has answered all before it.
-type nosy struct{}
+// mender claims every failure, and asks the server something before it gives the error back.
+type mender struct{}
 
-func (nosy) Claims(wire.Message) bool                                   { return true }
-func (nosy) Serve(context.Context, *wire.Loan, wire.Message) bool       { return false }
-func (nosy) ClaimsFailure(string) bool                                  { return true }
-func (nosy) Mend(context.Context, *wire.Loan, string, *wire.Error) bool { return false }
+func (mender) Claims(wire.Message, bool) bool                       { return false }
+func (mender) Serve(context.Context, *wire.Loan, wire.Message) bool { return false }
+func (mender) ClaimsFailure(wire.Message, *wire.Error) bool         { return true }
+
+func (mender) Mend(ctx context.Context, loan *wire.Loan, msg wire.Message, failure *wire.Error) {
+	loan.Send(&pgproto3.Close{ObjectType: 'S', Name: "none"}, endBatch)
+	if msg.Type == wire.Parse {
+		loan.Send(&pgproto3.Execute{Portal: "none"}) // has the server skip until Sync
+	}
+	_ = loan.Wait(ctx, nil)
+	if loan.Tell(failure); msg.Type == wire.Query {
+		loan.Tell(idle)
+	}
+}
+
+// nosy also claims every request, and gives each back. So the proxy must know,
+// at every message, that the server has answered all before it.
+type nosy struct{ mender }
+
+func (nosy) Claims(wire.Message, bool) bool { return true }
 
 // aloof looks at every request and claims none.
-type aloof struct{ nosy }
+type aloof struct{ mender }
 
-func (aloof) Claims(wire.Message) bool  { return false }
-func (aloof) ClaimsFailure(string) bool { return false }
-
-// mender claims only failures, and asks the server something before it gives one back.
-type mender struct{ aloof }
-
-func (mender) ClaimsFailure(string) bool { return true }
-
-func (mender) Mend(ctx context.Context, loan *wire.Loan, _ string, _ *wire.Error) bool {
-	loan.Send(proxytest.Batch("select pg_sleep(0.02)")...)
-	_ = loan.Wait(ctx, nil)
-	return false
-}
+func (aloof) ClaimsFailure(wire.Message, *wire.Error) bool { return false }
 
 func handledBy(handler wire.Handler) func(map[string]string) wire.Handler {
 	return func(map[string]string) wire.Handler { return handler }
@@ -79,6 +82,7 @@ func eachProxy(t *testing.T, setupSQL string, test func(t *testing.T, db *pgtest
 	}{
 		{"plain", "disable", aloof{}},
 		{"tls", "require", aloof{}},
+		{"mending", "disable", mender{}},
 		{"claiming", "disable", nosy{}},
 	} {
 		t.Run(kind.name, func(t *testing.T) {

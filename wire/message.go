@@ -23,6 +23,7 @@ const (
 	copyData  = 'd'
 	copyDone  = 'c'
 	copyFail  = 'f'
+	flush     = 'H'
 	password  = 'p'
 	terminate = 'X'
 )

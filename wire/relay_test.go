@@ -228,13 +228,15 @@ func TestAClientThatStopsReadingHoldsUpOnlyItself(t *testing.T) {
 
 func TestAClientMayCloseItsHalfAndStillRead(t *testing.T) {
 	db := pgtest.NewDB(t, "")
-	address := proxytest.Start(t, &wire.Server{NewHandler: handledBy(mender{})}, backendURL(db, "sslmode=disable"))
-	for sql, want := range map[string]string{"select 1 from pg_sleep(0.05)": "T D:1 C Z:I", "select nothing": "E:42703 Z:I"} {
-		for _, goodbye := range []flight{nil, {&pgproto3.Terminate{}}} {
-			raw := dial(t, url(address, "postgres", db.Name, "sslmode=disable"))
-			raw.Send(append(flight{query(sql)}, goodbye...)...)
-			check(t, raw.Conn.(*net.TCPConn).CloseWrite())
-			raw.Expect(want)
+	for _, handler := range []wire.Handler{mender{}, nosy{}} {
+		address := proxytest.Start(t, &wire.Server{NewHandler: handledBy(handler)}, backendURL(db, "sslmode=disable"))
+		for sql, want := range map[string]string{"select 1 from pg_sleep(0.05)": "T D:1 C Z:I", "select nothing": "E:42703 Z:I"} {
+			for _, goodbye := range []flight{nil, {&pgproto3.Terminate{}}} {
+				raw := dial(t, url(address, "postgres", db.Name, "sslmode=disable"))
+				raw.Send(append(flight{query(sql), query(sql)}, goodbye...)...)
+				check(t, raw.Conn.(*net.TCPConn).CloseWrite())
+				raw.Expect(want + " " + want)
+			}
 		}
 	}
 }

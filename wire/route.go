@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
-	"sync"
 )
 
 // flow is one direction of a session.
@@ -48,6 +47,7 @@ func (s *session) routeRequests(data []byte) int {
 			break
 		}
 		s.farewellSent = s.farewellSent || kind == terminate
+		s.record(data[at:])
 		s.protocol.sent(kind, fromClient)
 		s.up.route = toPeer
 		at = s.up.skip(data, at, headerSize+size)
@@ -60,44 +60,36 @@ func (s *session) routeRequests(data []byte) int {
 	return at
 }
 
-var flushMessage, terminateMessage = []byte{'H', 0, 0, 0, 4}, []byte{terminate, 0, 0, 0, 4}
+var (
+	flushMessage     = []byte{flush, 0, 0, 0, 4}
+	syncMessage      = []byte{Sync, 0, 0, 0, 4}
+	terminateMessage = []byte{terminate, 0, 0, 0, 4}
+)
+
+func isRequest(kind byte) bool {
+	switch kind {
+	case Query, Parse, Bind, Describe, Execute, Close, Sync, FunctionCall:
+		return true
+	}
+	return false
+}
 
 // holds reports whether the request that begins data must wait: for the rest of
 // its bytes, or because the handler claims it.
 func (s *session) holds(data []byte) bool {
-	switch data[0] {
-	case Query, Parse, Bind, Describe, Execute, Close, Sync, FunctionCall:
-	default:
-		return false
-	}
-	if s.handler == nil {
+	if s.handler == nil || !isRequest(data[0]) {
 		return false
 	}
 	msg, ok := peek(data)
 	if !ok {
 		return true
 	}
-	if !s.declined && s.handler.Claims(msg) {
+	if !s.declined && s.handler.Claims(msg, s.canTakeBack()) {
 		s.phase, s.flushSent = draining, false
 		return true
 	}
 	s.declined = false
-	s.forgetQuery()
-	if msg.Type == Query && !msg.Truncated && s.protocol.pending() == 0 && s.protocol.status == Idle {
-		s.query = queryPool.Get().(*bytes.Buffer)
-		s.query.Write(msg.Body)
-	}
 	return false
-}
-
-var queryPool = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func (s *session) forgetQuery() {
-	if s.query != nil {
-		s.query.Reset()
-		queryPool.Put(s.query)
-		s.query = nil
-	}
 }
 
 // routeReplies hands the server's bytes to the client or the borrower, and
@@ -157,7 +149,7 @@ func (s *session) replyRoute(data []byte) (to route, ok bool) {
 			s.farewellSent = true
 			return toPeer, true
 		}
-		if s.claimFailure(msg, failure.Code) {
+		if s.claimFailure(msg, failure) {
 			return nowhere, true
 		}
 	case parameterStatus:
@@ -167,32 +159,13 @@ func (s *session) replyRoute(data []byte) (to route, ok bool) {
 	case backendKeyData:
 		s.server.keys.add(s, string(msg.Body))
 	}
-	if kind != notice {
-		s.forgetQuery() // the client has seen part of its answer
-	}
+	s.follow(kind)
 	to = s.protocol.received(kind, msg.Body)
 	if to == toBorrower && size > maxBorrowed {
 		s.overflowed = true
 		to = nowhere
 	}
 	return to, true
-}
-
-// claimFailure offers the handler an error that is the first reply to a lone
-// Query outside a transaction, with nothing sent after it.
-func (s *session) claimFailure(msg Message, code string) bool {
-	if s.query == nil || s.phase != relaying || msg.Truncated || s.up.rest > 0 || s.farewellSent || s.client.drained ||
-		s.protocol.pending() != 1 || !s.handler.ClaimsFailure(code) {
-		return false
-	}
-	s.failure = &failure{
-		query: string(bytes.TrimRight(s.query.Bytes(), "\x00")),
-		reply: Message{Type: errorResponse, Body: bytes.Clone(msg.Body)},
-	}
-	s.forgetQuery()
-	s.protocol.queue[s.protocol.first].origin = fromBorrower // holds back its ReadyForQuery
-	s.phase, s.flushSent = draining, true
-	return true
 }
 
 func (s *session) deliver(data []byte) {

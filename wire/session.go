@@ -41,13 +41,14 @@ type session struct {
 	cancels      int    // cancel requests under way; a request sent now could be their victim
 	farewellSent bool   // a Terminate or a FATAL error has explained the coming disconnect
 
-	query     *bytes.Buffer // a lone Query that has had no reply yet
-	failure   *failure      // its error, if the handler claims that
-	flushSent bool          // the server has been asked for the replies that draining waits for
-	declined  bool          // the handler has given the next request back
+	flight    *flight
+	failure   *Error // of the first held request, which was taken back
+	flushSent bool   // the server has been asked for the replies that draining waits for
+	declined  bool   // the handler has given the next request back
 
 	inbox      []byte // replies for the borrower
 	overflowed bool   // one was too large to keep
+	impatient  bool   // see Loan.EndWithClient
 	interrupt  context.CancelFunc
 }
 
@@ -134,9 +135,9 @@ func (s *session) flush() {
 func (s *session) sockets() [2]*socket { return [2]*socket{s.backend, s.client} }
 
 // clientGone goes on after a half-close, as the server would: the client may
-// still read replies, or have said goodbye behind requests that are held.
+// still read replies, or want the requests that are held to take effect.
 func (s *session) clientGone(err error) {
-	expectsMore := s.phase == relaying && s.protocol.pending() > 0 || s.failure != nil || bytes.HasSuffix(s.up.held, terminateMessage)
+	expectsMore := (s.phase != relaying || s.protocol.pending() > 0) && !s.impatient || bytes.HasSuffix(s.up.held, terminateMessage)
 	if s.client.drained = errors.Is(err, io.EOF) && expectsMore; !s.client.drained {
 		s.log(slog.LevelDebug, "client disconnected", err)
 		s.close()
