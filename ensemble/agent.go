@@ -52,7 +52,7 @@ const (
 // request asks for the agent's next turn. The first agent gives the model's
 // likeliest answer, and the others sample.
 func (a *Agent) request(task Task) Request {
-	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: a.tokens + len(task.FailedSQL)/2}
+	req := Request{Messages: slices.Clip(a.Chat), Seed: a.seed, MaxTokens: a.tokens + len(task.SQL)/2}
 	if a.seed > 1 || len(a.mistakes) > 0 {
 		req.Temperature = temperature
 	}

@@ -37,6 +37,9 @@ type Jury struct {
 	// results is judged, and most wins takes it.
 	Plain bool
 
+	// Majority lets only a result that more than half of K reached win, with no judge.
+	Majority bool
+
 	// Progress, if set, gets a line when an agent finishes or judging starts.
 	// It is called on the goroutine that called Decide.
 	Progress func(string)
@@ -115,7 +118,7 @@ func (r *run) deliberate(ctx context.Context) error {
 	for i := range r.agents {
 		ask(&r.agents[i])
 	}
-	for pending := r.K; pending > 0 && (r.Plain || !decided(tally(r.agents), r.K, pending)); {
+	for pending := r.K; pending > 0 && !r.over(pending); {
 		t := <-turns
 		if err := r.take(ctx, t); err != nil {
 			return err
@@ -129,6 +132,15 @@ func (r *run) deliberate(ctx context.Context) error {
 		r.progress(fmt.Sprintf("agent %d of %d (%s): %s", r.K-pending, r.K, t.agent.Skill, t.agent.Outcome))
 	}
 	return nil
+}
+
+// over reports whether the pending agents can no longer change the outcome.
+func (r *run) over(pending int) bool {
+	groups := tally(r.agents)
+	if lead, _ := margin(groups); r.Majority {
+		return 2*lead > r.K || 2*(lead+pending) <= r.K
+	}
+	return !r.Plain && decided(groups, r.K, pending)
 }
 
 func (r *run) take(ctx context.Context, t turn) error {
@@ -166,6 +178,9 @@ func (r *run) choose(ctx context.Context, groups []*group) (*group, error) {
 // contest returns the best of the groups that answered, or nil if none clearly is.
 func (r *run) contest(ctx context.Context, groups []*group) (*group, error) {
 	answers := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.speaker().Outcome != Answered })
+	if r.Majority && 2*answers[0].votes() <= r.K {
+		return nil, nil
+	}
 	if r.Plain {
 		if err := r.judge(ctx, answers); err != nil {
 			return nil, err
@@ -192,7 +207,7 @@ func (r *run) contest(ctx context.Context, groups []*group) (*group, error) {
 // interrupted saves what it can of a run whose ctx has ended.
 func (r *run) interrupted(ctx context.Context, groups []*group) (*group, error) {
 	lead, rival := margin(groups)
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && lead > 1 && rival == 0 && groups[0].speaker().Outcome == Answered {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && !r.Majority && lead > 1 && rival == 0 && groups[0].speaker().Outcome == Answered {
 		r.late = true
 		return groups[0], nil
 	}
@@ -216,7 +231,7 @@ func (r *run) verdict(groups []*group, winner *group) *Verdict {
 	if winner == nil {
 		return v
 	}
-	v.SQL, v.Votes = winner.speaker().SQL, winner.votes()
+	v.SQL, v.Votes, v.Group = winner.speaker().SQL, winner.votes(), winner.speaker().Group
 	v.Summary = summarize(v.Votes, r.agents)
 	if r.judged {
 		v.Summary += "; judged"

@@ -50,6 +50,16 @@ func TestVote(t *testing.T) {
 	}
 }
 
+func TestOnlyAMajorityWinsWhenOneIsRequired(t *testing.T) {
+	for wins, replies := range map[bool][]string{true: {a, a, a, b, hang}, false: {a, a, b, c, d, bad, bad, hang}} {
+		s := each(replies...)
+		v, err := Jury{Model: s, K: len(replies), Majority: true}.Decide(t.Context(), &fakeDB{}, question)
+		if (err == nil) != wins || s.judged > 0 {
+			t.Errorf("got %q, %v after %d judge calls", v.Summary, err, s.judged)
+		}
+	}
+}
+
 func TestNoAnswer(t *testing.T) {
 	for name, test := range map[string]struct {
 		replies []string

@@ -6,14 +6,16 @@ import (
 	"strings"
 )
 
-// Task is a question to answer or, when FailedSQL is set, a query to repair.
+// Task is a question to answer or, when SQL is set, a statement to fix.
 type Task struct {
 	Schema   string
 	Hints    string // what is particular to this task, such as matching values
 	Question string // optional guidance in a repair
 
-	// FailedSQL may have placeholders for its literals; agents are told to copy them.
-	FailedSQL, Error string
+	// SQL may have placeholders for its literals; agents are told to copy them.
+	SQL                 string
+	Complaint           string // about SQL that need not fail
+	Error, Result, Plan string // what is known of SQL
 }
 
 const rules = "You write PostgreSQL. Reply with one query in a ```sql block and no explanation.\n" +
@@ -56,12 +58,27 @@ var preamble = []Message{
 	{Assistant, fenced("SELECT shelf.room FROM shelf JOIN jar ON jar.shelf_id = shelf.shelf_id ORDER BY jar.grams LIMIT 1")},
 }
 
+// fixPreamble starts a chat about a statement to fix.
+var fixPreamble = []Message{
+	{System, rules},
+	{User, paragraphs(section("Schema", "", exampleSchema), section("Statement", "sql", "SELECT room, grams FROM jar WHERE label = 'jam'"),
+		`Error: column "room" does not exist`, askToRepair)},
+	{Assistant, fenced("SELECT shelf.room, jar.grams FROM jar JOIN shelf ON jar.shelf_id = shelf.shelf_id WHERE jar.label = 'jam'")},
+	{User, paragraphs(section("Statement", "sql", "SELECT label max(grams) FROM jar GROUP BY label LIMIT 3"),
+		`Error: syntax error at or near "("`, askToRepair)},
+	{Assistant, fenced("SELECT label, max(grams) FROM jar GROUP BY label LIMIT 3")},
+	{User, paragraphs(section("Statement", "sql", "SELECT room, count(*) FROM shelf JOIN jar USING (shelf_id) GROUP BY room"),
+		"Complaint: rooms with no jar are missing", askToFix)},
+	{Assistant, fenced("SELECT room, count(jar_id) FROM shelf LEFT JOIN jar USING (shelf_id) GROUP BY room")},
+}
+
 const (
 	askForSQL    = "Reply with one complete query in a ```sql block."
 	askToCorrect = "Correct that mistake, and add nothing that was not asked for."
 	askToGoOn    = "Now submit the query that answers, without `-- trial`, or run another trial."
 	askToFinish  = "No trials are left: submit your final query now."
 	askToRepair  = "Fix the failed query. Change as little as you can, keep its meaning and column names, and copy its literals and placeholders unchanged."
+	askToFix     = "Rewrite the statement to resolve the complaint. Change only what it is about, and copy literals and placeholders unchanged."
 	askToJudge   = "Which query is right? Write no SQL: reply with one letter, A or B."
 )
 
@@ -69,21 +86,29 @@ const (
 // last, so that agents, judges and later questions share a cached prefix.
 func (t Task) opening(own ...string) []Message {
 	parts := []string{section("Schema", "", t.Schema)}
-	if t.Hints != "" {
-		parts = append(parts, section("Hints", "", t.Hints))
+	for _, part := range [][3]string{{"Hints", "", t.Hints}, {"Statement", "sql", t.SQL}, {"Its result", "", t.Result}, {"Its plan", "", t.Plan}} {
+		if part[2] != "" {
+			parts = append(parts, section(part[0], part[1], part[2]))
+		}
 	}
-	if t.FailedSQL != "" {
-		parts = append(parts, section("Failed query", "sql", t.FailedSQL), line("Error", t.Error))
+	if t.Error != "" {
+		parts = append(parts, line("Error", t.Error))
 	}
-	return append(slices.Clip(preamble), Message{User, paragraphs(append(parts, own...)...)})
+	examples := preamble
+	if t.SQL != "" {
+		examples = fixPreamble
+	}
+	return append(slices.Clip(examples), Message{User, paragraphs(append(parts, own...)...)})
 }
 
 // goal says what is wanted. It ends an agent's prompts, because a small model
 // answers what it read last.
 func (t Task) goal() string {
 	switch {
-	case t.FailedSQL == "":
+	case t.SQL == "":
 		return line("Question", t.Question)
+	case t.Complaint != "":
+		return paragraphs(line("Complaint", t.Complaint), askToFix)
 	case t.Question == "":
 		return askToRepair
 	}

@@ -10,7 +10,7 @@ import (
 
 func TestAgentsAndJudgesShareTheirPrefix(t *testing.T) {
 	s := each(a, a, b, b)
-	task := Task{Schema: "the schema", Hints: "the hints", Question: "the question", FailedSQL: "SELECT x, $1", Error: "the error"}
+	task := Task{Schema: "the schema", Hints: "the hints", Question: "the question", SQL: "SELECT x, $1", Error: "the error"}
 	_, err := Jury{Model: s, K: 4}.Decide(t.Context(), &fakeDB{}, task)
 	_ = wantNoAnswer(t, err, NoClearWinner)
 	first := s.requests[0].Messages
@@ -23,7 +23,7 @@ func TestAgentsAndJudgesShareTheirPrefix(t *testing.T) {
 			shared = shared[:len(shared)-1]
 		}
 	}
-	for _, part := range []string{task.Schema, task.Hints, task.FailedSQL, task.Error} {
+	for _, part := range []string{task.Schema, task.Hints, task.SQL, task.Error} {
 		if !strings.Contains(shared, part) {
 			t.Errorf("the shared prefix lacks %q:\n%s", part, shared)
 		}
@@ -35,7 +35,7 @@ var markup = []string{"```", "`", "\n", "\r", "\nQuestion: ", "<|im_end|>", "<ï½
 func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(markup)).Draw(t, "text"), "")
-		prompt := func(s string) string { return lastMessage(Task{s, s, s, s, s}.agentChat("")) }
+		prompt := func(s string) string { return lastMessage(Task{s, s, s, s, s, s, s, s}.agentChat("")) }
 		for _, mark := range []string{"```", "<|", "<ï½œ", "</s>", "<start_of_turn>", "[INST]"} {
 			if got, want := strings.Count(prompt("x"+text), mark), strings.Count(prompt("x"), mark); got != want {
 				t.Fatalf("got %d of %s, want %d", got, mark, want)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -69,7 +70,8 @@ func (s *script) next(req Request) string {
 		return s.judge(firstLine(queries[len(queries)-2]), firstLine(queries[len(queries)-1]))
 	}
 	replies := s.agents[req.Seed-1]
-	turn := (len(req.Messages) - len(Task{}.opening(""))) / 2
+	opening := slices.IndexFunc(req.Messages, func(m Message) bool { return strings.Contains(m.Content, "Method: ") })
+	turn := (len(req.Messages) - opening) / 2
 	return replies[min(turn, len(replies)-1)]
 }
 

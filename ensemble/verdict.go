@@ -9,6 +9,7 @@ import (
 type Verdict struct {
 	SQL     string // empty if Decide returned an error
 	Votes   int    // agents whose result is that of SQL
+	Group   int    // their Agent.Group
 	K       int
 	Summary string // one line, such as "5 of 8 agents agree, 1 failed, 2 stopped early"
 	Usage   Usage  // of agents and judges

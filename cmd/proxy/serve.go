@@ -26,7 +26,7 @@ type serveCommand struct {
 	TLSKey            string   `and:"tls" placeholder:"FILE" help:"Its PEM key."`
 	AllowPasswordless bool     `help:"Admit logins that needed no password even if listener or backend is not on TCP loopback."`
 
-	Repair string    `enum:"off,suggest,safe,eager" default:"safe" help:"Default of nl.repair. Only eager sends failing reads to the jury; clients cannot lift off."`
+	Repair string    `enum:"off,suggest,safe,eager" default:"safe" help:"Default of nl.repair. For a read that fails, suggest hints at a repair, safe applies a sure one, and eager any. Clients cannot lift off."`
 	Jury   juryFlags `embed:""`
 
 	LogLevel slog.Level `default:"info" help:"debug, info, warn or error."`

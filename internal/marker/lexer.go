@@ -116,7 +116,7 @@ func (l *lexer) skipToken() {
 	switch c := (*l)[0]; {
 	case c == '\'' || c == '"':
 		l.quoted(false)
-	case c == '$' && dollarTag.Match(*l):
+	case c == '$' && len(*l) > 1 && ((*l)[1] < '0' || (*l)[1] > '9') && dollarTag.Match(*l):
 		tag := l.take(len(dollarTag.Find(*l)))
 		_, *l, _ = bytes.Cut(*l, tag)
 	case c|0x20 == 'e' && len(*l) > 1 && (*l)[1] == '\'':

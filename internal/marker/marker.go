@@ -5,6 +5,7 @@ package marker
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +19,7 @@ const (
 	ResetAll             // RESET ALL or DISCARD ALL: the server's and ours
 	Ask                  // nl: QUESTION
 	AskSQL               // nl-sql: QUESTION
+	Fix                  // nl-fix: COMPLAINT, alone or beside SQL
 	Set                  // SET nl.NAME = VALUE
 	Reset                // RESET nl.NAME, or SET nl.NAME TO DEFAULT
 	Show                 // SHOW nl.NAME
@@ -29,14 +31,19 @@ func (k Kind) Ours() bool { return k >= Ask }
 // Statement is one statement of a query string.
 type Statement struct {
 	Kind  Kind
-	Text  string // a question, an nl: comment beside SQL, or a setting's value
+	Text  string // a question or complaint, an nl: comment beside SQL, or a setting's value
+	SQL   string // beside a complaint
 	Name  string // of a setting, in lower case and without "nl."
 	Local bool   // SET LOCAL
 }
 
-// First returns the kind of the first statement that is not Empty. For SQL
-// without markers it allocates nothing and reads only the first tokens.
+// First returns Fix if text has a complaint anywhere, and otherwise the kind of
+// the first statement that is not Empty. For SQL without markers it allocates
+// nothing and reads only the first tokens.
 func First(text []byte) Kind {
+	if mayComplain(text) && slices.ContainsFunc(Split(text), Statement.Complains) {
+		return Fix
+	}
 	for l := lexer(text); len(l) > 0; l.cut(";") {
 		if kind := l.statement().Kind; kind != Empty {
 			return kind
@@ -45,17 +52,49 @@ func First(text []byte) Kind {
 	return Empty
 }
 
-// Split returns the statements of text that are not Empty.
+// mayComplain looks for "fix:", far more quickly than a lexer could.
+func mayComplain(text []byte) bool {
+	for colon := bytes.IndexByte(text, ':'); colon >= 0; colon = bytes.IndexByte(text, ':') {
+		before := bytes.TrimSpace(text[:colon])
+		if bytes.EqualFold(before[max(0, len(before)-3):], []byte("fix")) {
+			return true
+		}
+		text = text[colon+1:]
+	}
+	return false
+}
+
+// Complains reports whether s is an nl-fix:.
+func (s Statement) Complains() bool { return s.Kind == Fix }
+
+// Split returns the statements of text that are not Empty. A complaint takes in
+// all the SQL of the text, even past a semicolon, so that none of it is sent.
 func Split(text []byte) []Statement {
 	var all []Statement
+	var sql [][]byte
 	for l := lexer(text); len(l) > 0; l.cut(";") {
+		l.space()
+		start := l
 		s := l.statement()
-		for ; !l.atEnd(); s.Text += l.comments().Text {
+		isSQL := s.Kind == SQL || s.Kind == ResetAll || !l.atEnd()
+		for !l.atEnd() {
 			l.skipToken()
+			if beside := l.comments(); beside.Kind != Empty {
+				if s.Text = s.and(beside).Text; beside.Kind == Fix {
+					s.Kind = Fix
+				}
+			}
+		}
+		if isSQL {
+			sql = append(sql, start[:len(start)-len(l)])
 		}
 		if s.Kind != Empty {
 			all = append(all, s)
 		}
+	}
+	if i := slices.IndexFunc(all, Statement.Complains); i >= 0 {
+		all[i].SQL = string(bytes.Join(sql, []byte("\n;")))
+		all = slices.DeleteFunc(all, func(s Statement) bool { return !s.Kind.Ours() })
 	}
 	return all
 }
@@ -80,7 +119,10 @@ func (l *lexer) statement() Statement {
 			return s
 		}
 	}
-	return Statement{Kind: SQL, Text: asked.Text}
+	if asked.Kind != Fix {
+		asked.Kind = SQL
+	}
+	return asked
 }
 
 // comments skips space and comments, and returns the question in them, if any.
@@ -99,9 +141,7 @@ func (l *lexer) comments() (asked Statement) {
 		comment := lexer(body)
 		comment.space()
 		kind := comment.marker()
-		if kind != Empty {
-			asked.Kind = kind
-		}
+		asked.Kind = max(asked.Kind, kind)
 		included := kind != Empty || continues && isLine
 		if included {
 			text = append(append(text, bytes.TrimSpace(comment)...), '\n')
@@ -118,21 +158,25 @@ func (s Statement) and(next Statement) Statement {
 	if next.Kind == Empty {
 		return s
 	}
-	next.Text = strings.TrimSpace(s.Text + " " + next.Text)
+	next.Kind, next.Text = max(s.Kind, next.Kind), strings.TrimSpace(s.Text+" "+next.Text)
 	return next
 }
 
-// marker reads nl: or nl-sql:, if one comes next.
+// marker reads nl:, nl-sql: or nl-fix:, if one comes next.
 func (l *lexer) marker() Kind {
 	rest, kind := *l, Ask
 	if !rest.keyword("nl") {
 		return Empty
 	}
 	if rest.space(); rest.cut("-") {
-		if rest.space(); !rest.keyword("sql") {
+		switch rest.space(); {
+		case rest.keyword("sql"):
+			kind = AskSQL
+		case rest.keyword("fix"):
+			kind = Fix
+		default:
 			return Empty
 		}
-		kind = AskSQL
 	}
 	if rest.space(); rest.cut("::") || !rest.cut(":") { // nl::text is a cast
 		return Empty

@@ -1,6 +1,7 @@
 package marker
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,13 @@ func TestSplit(t *testing.T) {
 		"Select nl: how many?":                      ask("how many?"),
 		"nl:":                                       ask(""),
 		"NL-SQL: how many?":                         {{Kind: AskSQL, Text: "how many?"}},
+
+		"nl-fix: too slow;":                             {{Kind: Fix, Text: "too slow"}},
+		"-- NL-Fix : wrong\r\ndelete from t":            {{Kind: Fix, Text: "wrong", SQL: "-- NL-Fix : wrong\r\ndelete from t"}},
+		"\ufeffselect 1 /* nl-fix: wrong */;":           {{Kind: Fix, Text: "wrong", SQL: "select 1 /* nl-fix: wrong */"}},
+		"set nl.k = 1; delete from t; -- nl-fix: wrong": {{Kind: Set, Name: "k", Text: "1"}, {Kind: Fix, Text: "wrong", SQL: "delete from t"}},
+		"begin; delete from t; nl-fix: wrong":           {{Kind: Fix, Text: "wrong", SQL: "begin\n;delete from t"}},
+		"select '/* nl-fix: no */' -- prefix: no":       sql,
 
 		"":                           nil,
 		"-- ping":                    nil,
@@ -54,10 +62,25 @@ func TestSplit(t *testing.T) {
 	}
 }
 
+var seed = maphash.MakeSeed()
+
+func TestShapeIgnoresOnlyLiteralsAndComments(t *testing.T) {
+	want := Shape(seed, []byte("select a, b from t where c in (1) and d = 'x'"))
+	for sql, same := range map[string]bool{
+		"/* trace */ select a,b from t where c in (7, 8, 9) and d = $1": true,
+		"select a b from t where c in (1) and d = 'x'":                  false,
+		"select b, a from t where c in (1) and d = 'x'":                 false,
+	} {
+		if got := Shape(seed, []byte(sql)); (got == want) != same {
+			t.Errorf("%s: the same shape is %v", sql, !same)
+		}
+	}
+}
+
 func TestOrdinarySQLCostsNoAllocation(t *testing.T) {
 	for _, sql := range []string{"SELECT 1", "/* app */ UPDATE t SET a = 1", "SET search_path = a", "-- ping"} {
 		text := []byte(sql)
-		if n := testing.AllocsPerRun(10, func() { First(text) }); n > 0 {
+		if n := testing.AllocsPerRun(10, func() { First(text); Verb(text); Shape(seed, text) }); n > 0 {
 			t.Errorf("%q: %v allocations", sql, n)
 		}
 	}
@@ -75,12 +98,14 @@ func TestTextInALiteralNeverTriggers(t *testing.T) {
 }
 
 func FuzzFirstAgreesWithSplit(f *testing.F) {
-	for _, seed := range []string{"-- nl: a\n-- b", "set local nl.k to '1'; show nl.k", "select $a$ ; $a$, e'\\''; /* /* */"} {
-		f.Add([]byte(seed))
+	for _, text := range []string{"a /* nl-fix: b */", "-- nl: a\n-- b", "set local nl.k to '1'; show nl.k", "select $a$ ; $a$, e'\\''; /* /* */"} {
+		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		want := Empty
-		if all := Split(text); len(all) > 0 {
+		if all := Split(text); slices.ContainsFunc(all, Statement.Complains) {
+			want = Fix
+		} else if len(all) > 0 {
 			want = all[0].Kind
 		}
 		if got := First(text); got != want {

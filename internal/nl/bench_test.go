@@ -52,14 +52,56 @@ func BenchmarkQuestion(b *testing.B) {
 				_, err := conn.Prepare(b.Context(), sql[:2], sql, nil)
 				proxytest.Check(b, err)
 			}
-			var added []time.Duration
-			for b.Loop() {
+			reportAdded(b, func() time.Duration {
 				proxytest.Check(b, simple(direct, c.between))
-				added = append(added, measure(proxied, asked)-measure(direct, topCustomers))
+				return measure(proxied, asked) - measure(direct, topCustomers)
+			})
+		})
+	}
+}
+
+func reportAdded(b *testing.B, once func() time.Duration) {
+	var added []time.Duration
+	for b.Loop() {
+		added = append(added, once())
+	}
+	slices.Sort(added)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(added[len(added)/2].Seconds()*1000, "ms-added")
+}
+
+// BenchmarkRepair reports the median time that a repair by rule adds to sending
+// the right SQL straight to the server. Each statement has a new literal.
+func BenchmarkRepair(b *testing.B) {
+	const (
+		broken = "select top 3 c.nmae, count(*) from customers c join orders o on o.customer_id = c.customer_id where o.order_id < %s group by c.name"
+		right  = "select c.name, count(*) from customers c join orders o on o.customer_id = c.customer_id where o.order_id < %s group by c.name limit 3"
+	)
+	protocols := map[string]func(conn *pgconn.PgConn, sql, value string) error{
+		"simple": func(conn *pgconn.PgConn, sql, value string) error {
+			return conn.Exec(b.Context(), fmt.Sprintf(sql, value)).Close()
+		},
+		"extended": func(conn *pgconn.PgConn, sql, value string) error {
+			return conn.ExecParams(b.Context(), fmt.Sprintf(sql, "$1"), [][]byte{[]byte(value)}, nil, nil, nil).Read().Err
+		},
+	}
+	for _, c := range [][3]string{
+		{"simple", "off"}, {"simple", "on"}, {"simple", "on", "begin"}, {"extended", "off"}, {"extended", "on"}, {"extended", "on", "begin"},
+	} {
+		b.Run(fmt.Sprintf("%s, cache %s %s", c[0], c[1], c[2]), func(b *testing.B) {
+			f := start(b, "drop schema public cascade; create schema public;"+sample.SQL, noModel)
+			direct, proxied, n := f.db.Connect(b).PgConn(), f.connect("nl.cache="+c[1]).PgConn, 0
+			measure := func(conn *pgconn.PgConn, sql string) time.Duration {
+				proxytest.Check(b, conn.Exec(b.Context(), c[2]).Close())
+				defer func() { proxytest.Check(b, conn.Exec(b.Context(), "rollback").Close()) }()
+				start := time.Now()
+				proxytest.Check(b, protocols[c[0]](conn, sql, fmt.Sprint(1000+n)))
+				return time.Since(start)
 			}
-			slices.Sort(added)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(added[len(added)/2].Seconds()*1000, "ms-added")
+			reportAdded(b, func() time.Duration {
+				n++
+				return measure(proxied, broken) - measure(direct, right)
+			})
 		})
 	}
 }

@@ -24,6 +24,10 @@ type client struct {
 	pins      pins
 	seen      *scope // at the last question
 	last      []lastRow
+
+	previous  []byte // its last read or change of rows, for a complaint
+	login     uint64 // a hash of its user and database
+	lastShape uint64 // of its last statement, if that is a read whose failure cannot be taken back
 }
 
 // cString splits body after its first NUL-terminated string.
@@ -32,25 +36,25 @@ func cString(body []byte) (s, rest []byte) {
 	return s, rest
 }
 
-func (c *client) Claims(msg wire.Message) bool {
+func (c *client) Claims(msg wire.Message, mendable bool) bool {
 	switch msg.Type {
 	case wire.Query:
-		text, _ := cString(msg.Body)
-		return c.db.Adopted() || c.pins.holdUnnamed() || c.concerns(text, msg.Truncated)
+		return c.concerns(msg, mendable) || c.db.Adopted() || c.pins.holdUnnamed()
 	case wire.Parse:
-		name, rest := cString(msg.Body)
-		text, _ := cString(rest)
-		return c.pins.statement(name) != nil || c.concerns(text, msg.Truncated)
+		name, _ := cString(msg.Body)
+		return c.concerns(msg, mendable) || c.pins.statement(name) != nil
 	case wire.Sync, wire.FunctionCall:
 		return c.db.Adopted()
 	}
 	return c.pins.concern(msg)
 }
 
-// concerns reports whether a statement may be ours, or change our settings.
-func (c *client) concerns(text []byte, truncated bool) bool {
+// concerns reports whether a statement may be ours, needs a precheck or changes our settings.
+func (c *client) concerns(msg wire.Message, mendable bool) bool {
+	text := textOf(msg)
 	kind := marker.First(text)
-	if kind.Ours() || kind == marker.Empty && c.needsTip && !truncated {
+	c.lastShape = 0
+	if kind.Ours() || kind == marker.Empty && c.needsTip && !msg.Truncated || c.watch(text, mendable) {
 		return true
 	}
 	return len(c.overrides) > 0 && slices.ContainsFunc(marker.Split(text), changesSettings)
@@ -86,18 +90,14 @@ func (c *client) Serve(ctx context.Context, loan *wire.Loan, msg wire.Message) b
 func (c *client) query(ctx context.Context, msg wire.Message) bool {
 	c.pins.dropStatement(nil)
 	c.closePortal(nil)
-	text, _ := cString(msg.Body)
-	statements, ours := c.sort(text, msg.Truncated)
+	statements, ours := c.sort(textOf(msg), msg.Truncated)
 	if !ours {
-		return c.db.Adopted() && c.endBatchBefore()
+		return c.db.Adopted() && c.endBatchBefore() || c.precheck(ctx, msg)
 	}
 	for _, statement := range statements {
 		if err := c.run(ctx, statement); err != nil {
-			if c.loan.State().Status != wire.Idle {
-				c.db.Fail()
-			}
-			c.tellError(ctx, err)
-			break
+			c.fail(ctx, request{simple: true}, c.forClient(err))
+			return true
 		}
 	}
 	c.ready()
@@ -108,12 +108,15 @@ func (c *client) query(ctx context.Context, msg wire.Message) bool {
 // they are about to go to the server, and it takes note of them.
 func (c *client) sort(text []byte, truncated bool) (statements []marker.Statement, ours bool) {
 	statements = marker.Split(text)
+	if slices.ContainsFunc(statements, marker.Statement.Complains) { // its SQL must not be sent
+		return slices.DeleteFunc(statements, func(s marker.Statement) bool { return !c.knowsSetting(s) }), true
+	}
 	ours = len(statements) > 0
 	for _, statement := range statements {
 		ours = ours && statement.Kind.Ours() && c.knowsSetting(statement)
 	}
 	// Of a truncated text we can only answer a question, by refusing its length.
-	if ours && truncated && len(statements[len(statements)-1].Text) <= maxQuestion {
+	if ours && truncated && len(statements[len(statements)-1].Text) <= maxText {
 		ours = false
 	}
 	if !ours {
@@ -135,7 +138,7 @@ func (c *client) run(ctx context.Context, statement marker.Statement) error {
 	if changesSettings(statement) {
 		return c.set(statement)
 	}
-	reply, err := c.resolve(ctx, statement)
+	reply, err := c.resolve(ctx, statement, nil)
 	if err != nil {
 		return err
 	}

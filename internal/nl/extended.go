@@ -11,11 +11,14 @@ import (
 	"pgjury/wire"
 )
 
-// pinned is one of our statements that the client has prepared.
+// pinned is one of our statements, or a repair, that the client has prepared.
 type pinned struct {
 	statement marker.Statement
 	reply     reply // settled at Parse
 	prepared  sandbox.Prepared
+
+	repairs *request // in place of statement: the client's own, which failed
+	view    view     // in which it did
 }
 
 // Under the client's name for a pinned statement the server holds a stand-in,
@@ -67,12 +70,11 @@ func (c *client) closePortal(name []byte) {
 }
 
 func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, err error) {
-	name, rest := cString(msg.Body)
+	name, _ := cString(msg.Body)
 	c.pins.dropStatement(name) // it is being replaced, or was deallocated
-	text, _ := cString(rest)
-	statements, ours := c.sort(text, msg.Truncated)
+	statements, ours := c.sort(textOf(msg), msg.Truncated)
 	if !ours {
-		return false, nil
+		return c.precheck(ctx, msg), nil
 	}
 	var parse pgproto3.Parse
 	if len(statements) > 1 {
@@ -80,31 +82,34 @@ func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, er
 	} else if !msg.Truncated && parse.Decode(msg.Body) != nil {
 		return false, nil
 	}
-	pin := &pinned{statement: statements[0], prepared: sandbox.Prepared{Parameters: parse.ParameterOIDs}}
-	if err := c.prepare(ctx, pin); err != nil {
-		if len(name) == 0 { // a failed Parse destroys the unnamed statement too
-			c.loan.Send(&pgproto3.Close{ObjectType: 'S'})
-		}
-		return true, err
+	pin := &pinned{statement: statements[0]}
+	if err = c.checkNotAborted(); err == nil && !changesSettings(pin.statement) {
+		pin.reply, err = c.resolve(ctx, pin.statement, &parse)
 	}
-	parse.Query, parse.ParameterOIDs = "", append(slices.Clip(parse.ParameterOIDs), standInType)
-	c.loan.Forward(&parse)
-	if err := c.loan.Wait(ctx, nil); err != nil {
-		return true, err
+	if err == nil {
+		err = c.pin(ctx, parse, pin)
 	}
-	c.pins.addStatement(name, pin)
-	return true, nil
+	if err != nil && len(name) == 0 { // a failed Parse destroys the unnamed statement too
+		c.loan.Send(&pgproto3.Close{ObjectType: 'S'})
+	}
+	return true, err
 }
 
-func (c *client) prepare(ctx context.Context, pin *pinned) (err error) {
-	if err = c.checkNotAborted(); err != nil || changesSettings(pin.statement) {
-		return err
+// pin answers a Parse with the SQL of pin's reply.
+func (c *client) pin(ctx context.Context, parse pgproto3.Parse, pin *pinned) error {
+	pin.prepared = sandbox.Prepared{SQL: pin.reply.sql, Parameters: parse.ParameterOIDs}
+	if pin.reply.sql != "" {
+		if err := pin.reply.ran(c.db.Describe(ctx, &pin.prepared)); err != nil {
+			return err
+		}
 	}
-	if pin.reply, err = c.resolve(ctx, pin.statement); err != nil {
-		return err
+	parse.Query, parse.ParameterOIDs = "", append(slices.Clip(pin.prepared.Parameters), standInType)
+	c.loan.Forward(&parse)
+	err := c.loan.Wait(ctx, nil)
+	if err == nil {
+		c.pins.addStatement([]byte(parse.Name), pin)
 	}
-	pin.prepared.SQL = pin.reply.sql
-	return pin.reply.ran(c.db.Describe(ctx, &pin.prepared))
+	return err
 }
 
 // confirm returns the pinned statement of this name, if there is one and SQL
@@ -155,8 +160,10 @@ func (c *client) describePortal(name []byte) (answered bool, err error) {
 
 func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err error) {
 	var bind pgproto3.Bind
-	if err := bind.Decode(msg.Body); err != nil {
-		return wire.Errorf("08P01", "invalid Bind message for a question: %v", err)
+	if msg.Truncated {
+		return wire.Errorf("54000", "the parameters of a repaired statement are longer than %d kB", wire.MaxInspected>>10)
+	} else if err := bind.Decode(msg.Body); err != nil {
+		return wire.Errorf("08P01", "invalid Bind message: %v", err)
 	}
 	bound := portal{pinned: pin}
 	if !changesSettings(pin.statement) {
@@ -174,18 +181,21 @@ func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err e
 	return nil
 }
 
-// refresh readies a pinned statement for another run. A question keeps its
+// refresh readies a pinned statement for another run. A question or repair keeps its
 // SQL, which has to pass the guard again; SHOW gets the current value.
 func (c *client) refresh(ctx context.Context, pin *pinned) error {
 	if err := c.db.Begin(); err != nil {
 		return err
 	}
 	if pin.statement.Kind == marker.Show {
-		reply, err := c.resolve(ctx, pin.statement)
+		reply, err := c.resolve(ctx, pin.statement, nil)
 		pin.prepared.SQL = reply.sql
 		return err
 	}
 	scope, err := c.readScope(ctx)
+	if err == nil {
+		err = c.stillRepairs(ctx, scope, pin)
+	}
 	if err != nil {
 		return err
 	}

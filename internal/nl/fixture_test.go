@@ -35,7 +35,7 @@ func start(t testing.TB, setupSQL string, options ...func(*nl.Config)) *fixture 
 	f := &fixture{t: t, db: pgtest.NewDB(t, pgtest.Cases+setupSQL)}
 	config := nl.Config{
 		Model:    f,
-		Defaults: nl.Settings{K: 8, Timeout: time.Minute, Cache: true, Repair: "safe"},
+		Defaults: nl.Settings{K: 8, Timeout: time.Minute, Cache: true, Repair: "safe", RepairTimeout: time.Minute},
 		MaxK:     16, MaxTimeout: time.Hour, Log: slog.New(slog.DiscardHandler),
 	}
 	for _, option := range options {

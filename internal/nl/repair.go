@@ -2,65 +2,144 @@ package nl
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
+	"sync/atomic"
 
-	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgproto3"
 
-	"pgjury/internal/marker"
+	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
 	"pgjury/wire"
 )
 
-// ClaimsFailure picks the errors that can be about a statement's own text.
-func (c *client) ClaimsFailure(code string) bool {
-	config := &c.service.config
-	if config.Model == nil || config.Defaults.Repair == repairOff {
-		return false
-	}
-	return strings.HasPrefix(code, "42") && code != pgerrcode.InsufficientPrivilege ||
-		code == pgerrcode.InvalidTextRepresentation || code == pgerrcode.InvalidDatetimeFormat
-}
-
-// repairable reports whether a failure may go to the jury at all.
-func repairable(query string, failure *wire.Error) bool {
-	inFunction := failure.Where != "" || failure.InternalQuery != ""
-	// With a position, a data error is about a literal.
-	aboutData := pgerrcode.IsDataException(failure.Code) && failure.Position == 0
-	return !inFunction && !aboutData && len(query) <= maxQuestion && sqltext.LooksLikeRead(query) && !sqltext.IsProbe(query)
-}
-
-func (c *client) Mend(ctx context.Context, loan *wire.Loan, query string, failure *wire.Error) bool {
+func (c *client) Mend(ctx context.Context, loan *wire.Loan, msg wire.Message, failure *wire.Error) {
 	c.borrow(loan)
 	defer c.borrow(nil)
-	if query = c.decode(query); !repairable(query, failure) {
-		return false
+	r, _ := newRequest(msg) // the server has read it
+	c.mend(ctx, r, failure)
+}
+
+// mend answers a request that has failed: with its repair, or else with the failure.
+func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
+	s, err := c.readSettings()
+	if err != nil || s.Repair == repairOff {
+		c.refuse(ctx, r, failure)
+		return
 	}
-	scope, err := c.readSettings()
-	if err != nil || scope.Repair != repairEager {
-		return false
+	found := c.remedyFor(ctx, s, r, failure)
+	if !found.applies(s.Repair) {
+		c.withhold(ctx, s, r, failure, found)
+		return
 	}
-	if !c.service.config.ShareValues && !sqltext.Maskable(query) {
-		c.notice(scope, "no repair: the query's quotes are broken, so its values cannot be hidden from the model")
-		return false
+	c.service.count(s, outcomeOf(found), failure, found)
+	c.notice(s, fmt.Sprintf("the query failed (%s) and was repaired %s\n%s", c.decode(failure.Message), found.how, found.statement.SQL))
+	err = c.apply(ctx, s, r, found.reply())
+	switch again, _ := errors.AsType[*wire.Error](err); {
+	case again != nil && aboutText(again): // these literals do not suit a repair that was found for others
+		c.refuse(ctx, r, failure)
+	case err != nil:
+		c.fail(ctx, r, c.forClient(err))
+	case r.simple:
+		c.ready()
 	}
-	j := job{failed: query, code: failure.Code, complaint: c.decode(failure.Message)}
-	if statements := marker.Split([]byte(query)); len(statements) == 1 {
-		j.question = statements[0].Text
+}
+
+func (c *client) apply(ctx context.Context, s *scope, r request, fixed reply) error {
+	c.previous = append(c.previous[:0], c.encode(fixed.sql)...)
+	if r.simple {
+		return fixed.ran(c.db.Answer(ctx, fixed.sql))
 	}
-	var fixed reply
-	if err = c.readVersion(ctx, scope); err == nil {
-		fixed, err = c.settle(ctx, scope, j)
+	return c.pin(ctx, r.Parse, &pinned{reply: fixed, repairs: &r, view: s.view})
+}
+
+// withhold sends the failure, with the repair as a hint if there is one.
+func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wire.Error, found remedy) {
+	outcome := refused
+	if found.statement != nil {
+		if outcome = suggested; failure.Hint == "" {
+			failure.Hint = c.encode(strings.TrimSpace("pgjury suggests: " + oneLine(found.statement.SQL) + "\n" + found.doubt))
+		}
+	} else if s.Repair == repairEager && ctx.Err() == nil {
+		c.notice(s, "no repair: "+found.doubt)
 	}
-	if err != nil && ctx.Err() == nil {
-		c.notice(scope, "no repair: "+asError(err).Message)
-		return false
+	c.service.count(s, outcome, failure, found)
+	c.refuse(ctx, r, failure)
+}
+
+// refuse sends the server's own error for r, with every field intact.
+func (c *client) refuse(ctx context.Context, r request, failure *wire.Error) {
+	if !r.simple && r.Name == "" { // a failed Parse destroys the unnamed statement
+		c.loan.Send(&pgproto3.Close{ObjectType: 'S'})
 	}
-	if err == nil {
-		err = fixed.ran(c.db.Answer(ctx, fixed.sql))
+	c.fail(ctx, r, failure)
+}
+
+// fail ends r with an error, and leaves the server as an error of its own would.
+func (c *client) fail(ctx context.Context, r request, failure *wire.Error) {
+	if !r.simple || c.loan.State().Status != wire.Idle {
+		c.db.Fail()
 	}
-	if err != nil {
-		c.tellError(ctx, err)
+	if c.tellFailure(ctx, failure); r.simple {
+		c.ready()
 	}
-	c.tellReady()
-	return true
+}
+
+// stillRepairs checks a prepared repair once the schema, role or search_path
+// has changed: the client's own statement may work now, or mean something else.
+func (c *client) stillRepairs(ctx context.Context, s *scope, pin *pinned) error {
+	r := pin.repairs
+	if r == nil || pin.view == s.view {
+		return nil
+	}
+	failure, failed := errors.AsType[*wire.Error](c.db.Check(ctx, r.Query, r.ParameterOIDs))
+	if failed && !aboutText(failure) {
+		return failure
+	}
+	if failed {
+		if now := c.remedyFor(ctx, s, *r, failure); now.applies(s.Repair) && now.statement.SQL == pin.reply.sql {
+			pin.view = s.view
+			return nil
+		}
+	}
+	return sandbox.ErrChanged
+}
+
+// outcome is how a repair ended, and its column in SHOW nl.repairs.
+type outcome int
+
+const (
+	byRules outcome = iota
+	byJury
+	suggested
+	refused
+)
+
+var outcomeNames = [...]string{"by_rules", "by_jury", "suggested", "refused"}
+
+type repairCounts [len(outcomeNames)]atomic.Int64
+
+func outcomeOf(applied remedy) outcome {
+	if applied.byJury {
+		return byJury
+	}
+	return byRules
+}
+
+// count also logs, since most drivers hide notices. The log gets no literal.
+func (svc *Service) count(s *scope, o outcome, failure *wire.Error, found remedy) {
+	total := svc.repairs[o].Add(1)
+	if o != refused {
+		svc.config.Log.Info("repair", "outcome", outcomeNames[o], "count", total, "database", s.database, "role", s.role,
+			"sqlstate", failure.Code, "how", found.how, "sql", found.masked)
+	}
+}
+
+func (counts *repairCounts) selectRow() string {
+	var columns []string
+	for o, name := range outcomeNames {
+		columns = append(columns, fmt.Sprintf("%d::pg_catalog.int8 AS %s", counts[o].Load(), sqltext.QuoteIdent(name)))
+	}
+	return "SELECT " + strings.Join(columns, ", ")
 }

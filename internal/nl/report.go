@@ -34,15 +34,22 @@ func (c *client) notice(s *scope, message string) {
 	}
 }
 
-// tellError sends err, or the error for a cancel if that is what caused it.
-func (c *client) tellError(ctx context.Context, err error) {
-	e := *asError(err)
+func (c *client) tellError(ctx context.Context, err error) { c.tellFailure(ctx, c.forClient(err)) }
+
+// tellFailure sends failure, or the error for a cancel if that is what caused it.
+func (c *client) tellFailure(ctx context.Context, failure *wire.Error) {
 	if ctx.Err() != nil {
-		e = *wire.Errorf(codeCanceled, "canceling statement due to user request")
+		failure = wire.Errorf(codeCanceled, "canceling statement due to user request")
 	}
-	e.Position = 0 // it would point into SQL that the client did not send
+	c.loan.Tell(failure)
+}
+
+// forClient readies an error of ours, or of SQL that the client did not send.
+func (c *client) forClient(err error) *wire.Error {
+	e := *asError(err)
+	e.Position = 0
 	e.Message, e.Detail, e.Hint = c.encode(e.Message), c.encode(e.Detail), c.encode(e.Hint)
-	c.loan.Tell(&e)
+	return &e
 }
 
 func (c *client) explainTimeout(ctx context.Context, s *scope, err error) error {
@@ -60,7 +67,7 @@ func asError(err error) *wire.Error {
 		return e
 	}
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
-		return wire.Errorf(codeWrite, "the question's SQL may no longer run: %s", refusal.Reason)
+		return wire.Errorf(codeWrite, "pgjury's SQL for this statement may no longer run: %s", refusal.Reason)
 	}
 	refusal, ok := errors.AsType[*ensemble.NoAnswer](err)
 	if !ok {

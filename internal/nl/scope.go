@@ -28,12 +28,16 @@ type scope struct {
 	frozen   bool          // the transaction keeps one snapshot, of the catalog too
 	quiet    bool          // the client wants no notices
 	patience time.Duration // how long the server lets the connection idle; 0 is for ever
+
+	statementTimeout time.Duration
+	oldEscapes       bool // standard_conforming_strings is off
 }
 
 var scopeSQL = strings.ReplaceAll(`SELECT @pg_postmaster_start_time(), @current_database(), current_user, @current_schemas(true),
 	@pg_current_snapshot(), @pg_is_in_recovery(), @pg_current_xact_id_if_assigned(),
 	@current_setting('client_min_messages'), @current_setting('transaction_isolation'),
 	@current_setting('idle_session_timeout'), @current_setting('idle_in_transaction_session_timeout'),
+	@current_setting('statement_timeout'), @current_setting('standard_conforming_strings'),
 	@current_setting('nl.`+strings.Join(settingNames, `', true), @current_setting('nl.`)+`', true)`, "@", "pg_catalog.")
 
 func (c *client) bare() sandbox.Bare { return sandbox.Bare{Conn: &c.db} }
@@ -59,7 +63,9 @@ func (c *client) readSettings() (*scope, error) {
 			s.patience = d
 		}
 	}
-	s.Settings, err = c.effective(row[11:])
+	s.statementTimeout, _ = parseDuration(row[11])
+	s.oldEscapes = row[12] == "off"
+	s.Settings, err = c.effective(row[13:])
 	c.db.Limit(s.Timeout)
 	return s, err
 }
@@ -90,8 +96,8 @@ func (c *client) readVersion(ctx context.Context, s *scope) (err error) {
 	return err
 }
 
-var errStale error = wire.Errorf("40001", "could not check the question's SQL: a view or function has changed since this transaction began").
-	WithHint("Ask again in a new transaction.")
+var errStale error = wire.Errorf("40001", "could not check pgjury's SQL: a view or function has changed since this transaction began").
+	WithHint("Try again in a new transaction.")
 
 // examplesLast is how long the example values in a schema are used.
 const examplesLast = 10 * time.Minute

@@ -9,7 +9,12 @@
 //	scope.go     who is asking, and of which schema
 //	question.go  from a question to SQL, through the cache
 //	waiting.go   progress notices and keep-alives while the jury is out
-//	repair.go    which failures go to the jury
+//	failure.go   which failures are for repair, and the precheck in a transaction
+//	repair.go    answering a request that failed
+//	remedy.go    from a failure to SQL: cache, rules, jury, gate
+//	health.go    whether a repair should wait for the model
+//	complaint.go nl-fix:, and the checks on its proposals
+//	plan.go      a statement's plan and cost
 //	trials.go    the database as the jury sees it: guard, and what a model may learn
 //	result.go    a trial's rows, hashed and previewed
 //	report.go    notices, errors and SHOW nl.last
@@ -17,6 +22,7 @@
 package nl
 
 import (
+	"hash/maphash"
 	"log/slog"
 	"time"
 
@@ -31,7 +37,7 @@ import (
 // Config holds the operator's choices. It is fixed for the life of a Service,
 // which is why none of it is part of a cache key.
 type Config struct {
-	Model       ensemble.Model // nil turns questions and repairs off
+	Model       ensemble.Model // nil turns questions off, and leaves repairs to the rules
 	ModelStatus func() string  // optional: why the model is not ready yet, or ""
 	Skills      []skills.Skill // empty means the built-in ones
 	ShareValues bool           // the model may see values from rows
@@ -48,6 +54,10 @@ type Service struct {
 	config    Config
 	knowledge *lru.Cache[view, *knowledge]
 	decisions *cache.Memo[decisionKey, decision]
+	remedies  *cache.Memo[remedyKey, remedy]
+	trusted   trusted
+	health    health
+	repairs   repairCounts
 }
 
 const (
@@ -58,10 +68,14 @@ const (
 // New returns a Service with empty caches.
 func New(config Config) *Service {
 	knowledge, _ := lru.New[view, *knowledge](keptViews)
-	return &Service{config, knowledge, cache.NewMemo[decisionKey, decision](keptDecisions)}
+	return &Service{
+		config: config, knowledge: knowledge, trusted: trusted{seed: maphash.MakeSeed()},
+		decisions: cache.NewMemo[decisionKey, decision](keptDecisions), remedies: cache.NewMemo[remedyKey, remedy](keptDecisions),
+	}
 }
 
 // NewHandler is a wire.Server's NewHandler.
 func (s *Service) NewHandler(params map[string]string) wire.Handler {
-	return &client{service: s, needsTip: params["application_name"] == "psql"}
+	login := maphash.String(s.trusted.seed, params["user"]+"\x00"+params["database"])
+	return &client{service: s, login: login, needsTip: params["application_name"] == "psql"}
 }

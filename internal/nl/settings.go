@@ -22,10 +22,13 @@ type Settings struct {
 	Timeout time.Duration
 	Cache   bool
 	Repair  string // off, suggest, safe or eager
+
+	RepairTimeout time.Duration
 }
 
 const (
 	repairOff   = "off"
+	repairSafe  = "safe"
 	repairEager = "eager"
 )
 
@@ -37,9 +40,11 @@ type setting struct {
 
 var settings = map[string]setting{
 	"k":       {parseK, func(s Settings) string { return strconv.Itoa(s.K) }},
-	"timeout": {parseTimeout, func(s Settings) string { return formatDuration(s.Timeout) }},
+	"timeout": timeSetting(func(s *Settings) *time.Duration { return &s.Timeout }),
 	"cache":   {parseCache, func(s Settings) string { return map[bool]string{true: "on", false: "off"}[s.Cache] }},
 	"repair":  {parseRepair, func(s Settings) string { return s.Repair }},
+
+	"repair_timeout": timeSetting(func(s *Settings) *time.Duration { return &s.RepairTimeout }),
 }
 
 var settingNames = slices.Sorted(maps.Keys(settings))
@@ -51,12 +56,16 @@ func parseK(s *Settings, value string, limits *Config) (err error) {
 	return nil
 }
 
-func parseTimeout(s *Settings, value string, limits *Config) (err error) {
-	if s.Timeout, err = parseDuration(value); err != nil || s.Timeout < 0 || s.Timeout > limits.MaxTimeout {
-		return fmt.Errorf("a time such as '30s' or '2min', up to %s (the proxy's --max-timeout)", formatDuration(limits.MaxTimeout))
+func timeSetting(field func(*Settings) *time.Duration) setting {
+	parse := func(s *Settings, value string, limits *Config) error {
+		d, err := parseDuration(value)
+		if err != nil || d < 0 || d > limits.MaxTimeout {
+			return fmt.Errorf("a time such as '30s' or '2min', up to %s (the proxy's --max-timeout)", formatDuration(limits.MaxTimeout))
+		}
+		*field(s) = cmp.Or(d, limits.MaxTimeout) // as in Postgres, 0 asks for no limit
+		return nil
 	}
-	s.Timeout = cmp.Or(s.Timeout, limits.MaxTimeout) // as in Postgres, 0 asks for no limit
-	return nil
+	return setting{parse, func(s Settings) string { return formatDuration(*field(&s)) }}
 }
 
 func parseCache(s *Settings, value string, _ *Config) error {
@@ -71,7 +80,7 @@ func parseRepair(s *Settings, value string, limits *Config) error {
 	if limits.Defaults.Repair == repairOff && value != repairOff {
 		return errors.New("off, since the proxy runs with --repair off")
 	}
-	if s.Repair = value; !slices.Contains([]string{repairOff, "suggest", "safe", repairEager}, value) {
+	if s.Repair = value; !slices.Contains([]string{repairOff, "suggest", repairSafe, repairEager}, value) {
 		return errors.New("off, suggest, safe or eager")
 	}
 	return nil
@@ -143,7 +152,7 @@ func (o overrides) yieldTo(statements []marker.Statement) {
 // knowsSetting reports whether s names no setting or one of ours. Any other
 // may be an application's own, so it goes to the server, with a warning.
 func (c *client) knowsSetting(s marker.Statement) bool {
-	if _, ok := settings[s.Name]; ok || s.Name == "" || s.Name == "last" && s.Kind == marker.Show {
+	if _, ok := settings[s.Name]; ok || s.Name == "" || (s.Name == "last" || s.Name == "repairs") && s.Kind == marker.Show {
 		return true
 	}
 	if s.Kind == marker.Set {

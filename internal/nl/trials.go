@@ -22,9 +22,11 @@ type trials struct {
 	db     *sandbox.Conn
 	guard  *guard.Guard
 	schema *catalog.Schema
-	asked  bool            // it is a question, not a repair
+	job    job
+	dry    bool            // proposals are parsed but not run: they write, or their parameters have no values yet
+	review *review         // of a complaint's statement, if that runs
 	values bool            // the model may see them
-	masked *sqltext.Masked // the failing query, if it may not
+	masked *sqltext.Masked // the job's SQL, if it may not
 
 	// A model may have seen rows that another connection of this role cannot:
 	// as examples in the schema, or in the outcome of a trial.
@@ -42,15 +44,26 @@ func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensem
 	t := &trials{
 		db: &c.db, guard: c.service.knowledgeOf(s.view).guard, schema: schema,
 		values: c.service.config.ShareValues, ran: map[string]*sqltext.Statement{},
-		asked: j.failed == "",
+		job: j, dry: j.writes() || sqltext.Parameters(j.sql) != nil,
 	}
 	t.exposedInSchema = t.values && s.writing
-	task := ensemble.Task{Question: j.question, FailedSQL: j.failed, Error: j.complaint}
-	if j.failed != "" && !t.values {
-		t.masked = sqltext.Mask(j.failed, schema.Has)
-		task.FailedSQL, task.Error = t.masked.SQL, t.explainMasked(ctx, t.masked.SQL, j.code)
+	task := ensemble.Task{Question: j.question, SQL: j.sql}
+	if j.sql != "" && !t.values {
+		t.masked = sqltext.Mask(j.sql, schema.Has)
+		task.SQL = t.masked.SQL
 	}
-	description, err := schema.Describe(ctx, &c.db, task.Question+" "+task.FailedSQL, t.values)
+	switch {
+	case j.failure != nil && t.values:
+		task.Error = j.failure.Message
+	case j.failure != nil:
+		task.Error = t.explainMasked(ctx, task.SQL, j.failure.Code)
+	case j.sql != "":
+		task.Question, task.Complaint = "", j.question
+		if err := t.examine(ctx, j, &task); err != nil {
+			return nil, task, err
+		}
+	}
+	description, err := schema.Describe(ctx, &c.db, j.question+" "+task.SQL, t.values)
 	task.Schema, task.Hints = description.Schema, description.Hints
 	return t, task, err
 }
@@ -67,6 +80,14 @@ func (t *trials) vet(ctx context.Context, sql string) (*sqltext.Statement, guard
 	statement, err := sqltext.Parse(sql)
 	if err != nil {
 		return nil, guard.Reach{}, &ensemble.Rejection{Reason: err.Error()}
+	}
+	if t.job.sql != "" && !slices.Equal(sqltext.Parameters(sql), sqltext.Parameters(t.job.sql)) {
+		return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must have the same $n parameters as the statement to fix"}
+	}
+	if t.job.writes() && (statement.Write || statement.Locks) { // it is only ever shown
+		return statement, guard.Reach{}, nil
+	} else if t.job.writes() {
+		return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must be the same kind of statement as the one to fix"}
 	}
 	reach, err := t.guard.Check(ctx, t.db, statement)
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
@@ -86,22 +107,53 @@ func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
 	if err != nil {
 		return ensemble.Result{}, err
 	}
-	if t.asked && sqltext.OnlyConstants(statement.SQL) {
+	if t.job.sql == "" && sqltext.OnlyConstants(statement.SQL) {
 		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query makes its answer up: read it from the tables"}
 	}
 	t.ran[sql] = statement
 	t.exposedInTrial = t.exposedInTrial || t.values && reach.Filtered
 
+	result, err := t.run(ctx, sql, statement)
+	if err == nil && t.review != nil {
+		err = t.review.hold(ctx, t, sql, result)
+	}
+	return result, err
+}
+
+func (t *trials) run(ctx context.Context, sql string, statement *sqltext.Statement) (_ ensemble.Result, err error) {
 	result := &result{values: t.values, unlabelled: t.masked != nil}
-	err = t.db.Stream(ctx, statement.SQL, nil, result.start, result.add)
+	if t.dry {
+		err = t.db.Describe(ctx, &sandbox.Prepared{SQL: statement.SQL, Parameters: t.job.parameters})
+	} else {
+		err = t.db.Stream(ctx, statement.SQL, nil, result.start, result.add)
+	}
 	if failure, ok := errors.AsType[*wire.Error](err); ok && ctx.Err() == nil {
-		// The classes of locks, deadlocks, resources and timeouts.
-		t.unlucky = t.unlucky || slices.Contains([]string{"40", "53", "55", "57"}, failure.Code[:min(2, len(failure.Code))])
+		t.unlucky = t.unlucky || unlucky(failure)
 		return ensemble.Result{}, &ensemble.Rejection{Reason: t.explain(ctx, sql, failure, result.columns != nil)}
 	} else if err != nil {
 		return ensemble.Result{}, errors.Join(context.Cause(ctx), err)
 	}
+	if t.dry { // with no rows to go by, agents agree if their texts do
+		result.hasher.Add([][]byte{[]byte(sqltext.Canonical(statement.SQL))})
+		return ensemble.Result{Digest: result.hasher.Sum(), Rows: 1, Preview: "(valid, but not run)"}, nil
+	}
 	return ensemble.Result{Digest: result.hasher.Sum(), Rows: result.rows, Ordered: statement.Ordered, Preview: result.preview()}, nil
+}
+
+// unlucky picks the classes of locks, deadlocks, resources and timeouts.
+func unlucky(failure *wire.Error) bool {
+	return slices.Contains([]string{"40", "53", "55", "57"}, failure.Code[:min(2, len(failure.Code))])
+}
+
+// agreeing returns the winning SQL, and then the others with its result that hold no more secrets than it does.
+func (t *trials) agreeing(verdict *ensemble.Verdict) []*sqltext.Statement {
+	all := []*sqltext.Statement{t.ran[verdict.SQL]}
+	for _, a := range verdict.Agents {
+		if a.Outcome == ensemble.Answered && a.Group == verdict.Group && (a.Turns == 1 || !t.exposedInTrial) {
+			all = append(all, t.ran[a.SQL])
+		}
+	}
+	return all
 }
 
 // mayHoldSecrets reports whether the verdict's SQL, be it in a literal or only
@@ -127,7 +179,7 @@ func (t *trials) explain(ctx context.Context, sql string, failure *wire.Error, r
 // explainMasked has the server make the same error from the masked text, so
 // that no spelling of a hidden value can be in it.
 func (t *trials) explainMasked(ctx context.Context, maskedSQL, code string) string {
-	err := t.db.Describe(ctx, &sandbox.Prepared{SQL: maskedSQL})
+	err := t.db.Describe(ctx, &sandbox.Prepared{SQL: maskedSQL, Parameters: t.job.parameters})
 	if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Code == code {
 		return t.fullText(failure)
 	}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -91,9 +92,14 @@ type Prepared struct {
 	Columns    Columns  // nil until Describe
 }
 
-// Describe sets p.Columns.
+// Describe sets p.Columns, and the types of the parameters that the client left open.
 func (c *Conn) Describe(ctx context.Context, p *Prepared) error {
-	return c.inside(ctx, keepColumns(&p.Columns), func() { c.describe(p) })
+	return c.inside(ctx, func(msg pgproto3.BackendMessage) {
+		if described, ok := msg.(*pgproto3.ParameterDescription); ok {
+			p.Parameters = slices.Clone(described.ParameterOIDs)
+		}
+		keepColumns(&p.Columns)(msg)
+	}, func() { c.describe(p) })
 }
 
 func (c *Conn) describe(p *Prepared) {
@@ -112,6 +118,12 @@ func keepColumns(columns *Columns) func(pgproto3.BackendMessage) {
 		}
 	}
 }
+
+// ErrChanged is the server's error for a prepared statement that is out of date.
+var ErrChanged error = &wire.Error{ErrorResponse: pgproto3.ErrorResponse{
+	Severity: "ERROR", SeverityUnlocalized: "ERROR", Code: "0A000", Message: "cached plan must not change result type",
+	Routine: "RevalidateCachedQuery", // drivers prepare again when they see it
+}}
 
 // Bind makes a portal from p with the formats in msg, and returns its name. The
 // client is not told that name, so it cannot FETCH from it outside the sandbox.
@@ -136,9 +148,7 @@ func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) (portal
 	var now Columns
 	err = c.loan.Wait(ctx, keepColumns(&now))
 	if now != nil && !slices.EqualFunc(now, p.Columns, sameColumn) {
-		changed := wire.Errorf("0A000", "cached plan must not change result type")
-		changed.Routine = "RevalidateCachedQuery" // drivers prepare again when they see it
-		return "", changed
+		return "", ErrChanged
 	}
 	return msg.DestinationPortal, err
 }
@@ -164,4 +174,23 @@ func (c *Conn) Execute(ctx context.Context, msg *pgproto3.Execute) error {
 		c.speakToClient()
 		c.loan.Forward(msg)
 	})
+}
+
+// Check has the server parse sql, which is in the client's encoding, as it would
+// for the client. It takes one round trip, runs nothing, and leaves a
+// transaction usable unless ctx ends.
+func (c *Conn) Check(ctx context.Context, sql string, parameters []uint32) error {
+	if err := cmp.Or(context.Cause(ctx), c.protectBatch()); err != nil {
+		return err
+	}
+	nested := c.loan.State().Status != wire.Idle
+	if nested {
+		c.command("SAVEPOINT " + savepoint)
+	}
+	c.loan.Send(&pgproto3.Parse{Name: inner, Query: sql, ParameterOIDs: parameters})
+	c.close(inner)
+	if c.loan.Send(&pgproto3.Sync{}); nested {
+		c.leave(nested)
+	}
+	return c.loan.Wait(ctx, nil)
 }

@@ -19,7 +19,25 @@ func LooksLikeRead(sql string) bool {
 			return false
 		}
 	}
-	return ts.Is(first, "with", "values", "table") || ts[first].Kind == Word && oneSlipFrom(ts[first].Key(), "select")
+	return ts[first].Kind == Word && BeginsRead([]byte(ts[first].Text))
+}
+
+// BeginsRead reports whether a statement with this first word, which may be misspelt, sets out to read.
+func BeginsRead(verb []byte) bool {
+	var lower [len("select") + 1]byte // on the stack, since every relayed statement comes by here
+	if len(verb) > len(lower) {
+		return false
+	}
+	for i, c := range verb {
+		lower[i] = c | 0x20
+	}
+	key := string(lower[:len(verb)])
+	return key == "with" || key == "values" || key == "table" || oneSlipFrom(key, "select")
+}
+
+// BeginsChange reports whether a statement with this first word changes rows.
+func BeginsChange(verb []byte) bool {
+	return slices.ContainsFunc([]string{"insert", "update", "delete", "merge"}, func(w string) bool { return strings.EqualFold(string(verb), w) })
 }
 
 // writesAt reports whether token i begins a write or a row lock.

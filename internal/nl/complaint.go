@@ -1,0 +1,115 @@
+package nl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"pgjury/ensemble"
+	"pgjury/internal/marker"
+	"pgjury/internal/sqltext"
+	"pgjury/wire"
+)
+
+var (
+	aboutSpeed = regexp.MustCompile(`(?i)\b(slow|fast|quick|speed|perform|optimi[sz]|efficien|expensive|time[sd]? ?out|takes?\b.*\b(long|ages|forever|seconds|minutes|hours))`)
+	aboutRows  = regexp.MustCompile(`(?i)\b(wrong|incorrect|missing|duplicate|instead|expected|too (many|few|high|low))`)
+
+	errUnmaskable = wire.Errorf("42601", "the query's quotes are broken, so its values cannot be hidden from the model")
+)
+
+// complaintJob reads an nl-fix: and the statement beside it, or else the one before.
+func (c *client) complaintJob(s marker.Statement, complaint string, parameters []uint32) (job, error) {
+	text := c.decode(cmp.Or(s.SQL, string(c.previous)))
+	ts := sqltext.Lex(text).Trim()
+	j := job{
+		question: complaint, sql: ts.Join(text, func(t sqltext.Token) string { return t.Text }), parameters: parameters,
+		slow: aboutSpeed.MatchString(complaint) && !aboutRows.MatchString(complaint),
+	}
+	switch {
+	case len(ts) == 0:
+		return j, wire.Errorf("42601", "there is no statement to fix").
+			WithHint("Run it first, or write it beside the marker, as in: SELECT ... /* nl-fix: it counts refunds too */")
+	case len(text) > maxText:
+		return j, wire.Errorf("54000", "the statement to fix is longer than %d kB", maxText>>10)
+	case slices.ContainsFunc(ts, func(t sqltext.Token) bool { return t.Text == ";" }):
+		return j, wire.Errorf("42601", "nl-fix: takes one statement, so none of these was run")
+	case !c.service.config.ShareValues && !sqltext.Maskable(j.sql):
+		return j, errUnmaskable
+	}
+	return j, nil
+}
+
+// review holds the proposals for a complaint against the statement complained of.
+type review struct {
+	result ensemble.Result
+	cost   float64            // of its plan, if the complaint is about speed
+	costs  map[string]float64 // of the proposals that are cheaper
+}
+
+// cheaper is the share of a plan's cost below which another counts as better.
+const cheaper = 0.95
+
+// examine runs the statement of a complaint in the sandbox, and tells the agents what it gives.
+func (t *trials) examine(ctx context.Context, j job, task *ensemble.Task) error {
+	result, err := t.Try(ctx, task.SQL)
+	rejection, rejected := errors.AsType[*ensemble.Rejection](err)
+	switch {
+	case rejected && j.slow && t.unlucky:
+		return wire.Errorf(codeCanceled, "no answer: the query did not finish, so no rows could be compared with its own").
+			WithHint("Ask again with a longer nl.timeout: the query gets half of it.")
+	case rejected:
+		task.Error = rejection.Reason
+		return nil
+	case err != nil:
+		return err
+	case t.dry:
+		return nil
+	}
+	r := &review{result: result, costs: map[string]float64{}}
+	if task.Result = result.Preview; j.slow {
+		plan, err := t.plan(ctx, t.ran[task.SQL])
+		if err != nil {
+			return err
+		}
+		r.cost, task.Result, task.Plan = plan.Cost, "", plan.outline(t.schema.Has, "")
+	}
+	t.review, t.exposedInSchema = r, t.exposedInSchema || t.exposedInTrial // every prompt has those rows
+	return nil
+}
+
+// hold rejects a proposal that cannot be what the complaint asks for.
+func (r *review) hold(ctx context.Context, t *trials, sql string, result ensemble.Result) error {
+	same := result.Digest.Set == r.result.Digest.Set
+	if r.cost == 0 {
+		if same && (!result.Ordered || result.Digest == r.result.Digest) && result.Preview == r.result.Preview {
+			return &ensemble.Rejection{Reason: "it gives the same result as the query that was complained of"}
+		}
+		return nil
+	}
+	if !same || r.result.Ordered && (!result.Ordered || result.Digest != r.result.Digest) {
+		return &ensemble.Rejection{Reason: "its rows, or their order, differ from those of the slow query"}
+	}
+	plan, err := t.plan(ctx, t.ran[sql])
+	if err != nil {
+		return err
+	}
+	if plan.Cost > cheaper*r.cost {
+		return &ensemble.Rejection{Reason: "its plan is no cheaper than that of the slow query"}
+	}
+	r.costs[sql] = plan.Cost
+	return nil
+}
+
+// cheapest needs no vote, since every submission that ran has been checked.
+func (r *review) cheapest(agents []ensemble.Agent) (sql, summary string) {
+	for _, a := range agents {
+		if cost, ok := r.costs[a.SQL]; ok && a.Outcome == ensemble.Answered && (sql == "" || cost < r.costs[sql]) {
+			sql = a.SQL
+		}
+	}
+	return sql, fmt.Sprintf("the same rows, at an estimated cost of %.0f in place of %.0f", r.costs[sql], r.cost)
+}

@@ -1,0 +1,212 @@
+package nl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+
+	"pgjury/cache"
+	"pgjury/ensemble"
+	"pgjury/internal/catalog"
+	"pgjury/internal/guard"
+	"pgjury/internal/marker"
+	"pgjury/internal/repair"
+	"pgjury/internal/sqltext"
+	"pgjury/wire"
+)
+
+// remedy is what was found for a failing statement. It is shared between clients.
+type remedy struct {
+	statement *sqltext.Statement // nil if there is no repair
+	doubt     string             // why there is none, or why it is not sure; it holds no literal
+	how       string
+	byJury    bool
+	masked    string // the statement, for the log
+
+	failed   string            // the text that it was found for
+	template *sqltext.Template // nil if it holds for no other
+	forget   func()
+}
+
+func (r remedy) applies(mode string) bool {
+	return r.statement != nil && (mode == repairEager || mode == repairSafe && r.doubt == "")
+}
+
+func (r remedy) reply() reply { return reply{r.statement.SQL, r.statement, r.forget} }
+
+type remedyKey struct {
+	view
+	statement        string // its shape or, failing that, its text
+	code, parameters string
+	guidance, mode   string
+	k                int
+}
+
+// deadline is the time that a client may be kept waiting for a repair.
+func (c *client) deadline(s *scope) time.Duration {
+	limit := s.RepairTimeout
+	if c.loan.State().Status != wire.Idle { // it may hold locks
+		limit /= 4
+	} else if s.Repair == repairEager {
+		limit = s.Timeout
+	}
+	return min(limit, cmp.Or(s.statementTimeout, limit))
+}
+
+// remedyFor looks for a repair, until its deadline.
+func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
+	hurried := *s
+	hurried.Timeout = c.deadline(s)
+	ctx, cancel := context.WithTimeoutCause(ctx, hurried.Timeout, errTimeout)
+	defer cancel()
+	defer c.db.Limit(s.Timeout)
+	j := job{sql: c.decode(r.Query), parameters: r.ParameterOIDs, failure: c.readFailure(failure), majority: s.Repair == repairSafe}
+	if statements := marker.Split([]byte(j.sql)); len(statements) == 1 {
+		j.question = statements[0].Text
+	}
+	if s.oldEscapes && strings.Contains(j.sql, `\`) {
+		return remedy{doubt: "standard_conforming_strings is off"}
+	}
+	var found remedy
+	err := c.readVersion(ctx, &hurried)
+	if err == nil {
+		s.view = hurried.view
+		found, err = c.recall(ctx, &hurried, j)
+	}
+	if err != nil {
+		return remedy{doubt: asError(c.explainTimeout(ctx, &hurried, err)).Message}
+	}
+	return found
+}
+
+func (c *client) readFailure(e *wire.Error) *repair.Failure {
+	return &repair.Failure{Code: e.Code, Message: c.decode(e.Message), Routine: e.Routine, Position: int(e.Position)}
+}
+
+// recall returns the remedy for statements of this shape, and finds it if need be.
+func (c *client) recall(ctx context.Context, s *scope, j job) (remedy, error) {
+	shape := sqltext.ShapeOf(j.sql)
+	key := remedyKey{s.view, shape.Key, j.failure.Code, fmt.Sprint(j.parameters), j.question, s.Repair, s.K}
+	if pgerrcode.IsDataException(j.failure.Code) { // a literal is at fault
+		key.statement = j.sql
+	}
+	for ; ; key.statement = j.sql {
+		found, fresh, err := remember(ctx, c, s, c.service.remedies, key, func(w *waiting) (remedy, cache.Sharing, error) {
+			return c.find(ctx, s, j, w)
+		})
+		found.forget = func() { c.service.remedies.Forget(key) }
+		switch {
+		case err != nil || fresh || found.statement == nil:
+			return found, err
+		case found.template != nil && key.statement == shape.Key:
+			found.statement = found.template.Fill(shape)
+		case found.failed != j.sql:
+			continue
+		}
+		found.how += " (cached)"
+		return found, c.recheck(ctx, s, found.reply())
+	}
+}
+
+// find tries the rules, and then the jury.
+func (c *client) find(ctx context.Context, s *scope, j job, w *waiting) (remedy, cache.Sharing, error) {
+	schema, err := c.schemaOf(ctx, s)
+	if err != nil {
+		return remedy{}, cache.Private, err
+	}
+	failed := j.sql
+	fix, err := repair.Mend(ctx, c.checker(j), schema, failed, *j.failure)
+	found, sharing := remedy{doubt: fix.Doubt, how: "by rule: " + strings.Join(fix.Rules, ", ")}, cache.Kept
+	if err == nil && fix.Failure != nil {
+		j.sql, j.failure = fix.SQL, fix.Failure
+		fix.SQL, found, sharing, err = c.askJury(ctx, s, j, schema, w)
+		found.doubt = cmp.Or(found.doubt, fix.Doubt)
+	}
+	if err != nil || fix.SQL == "" {
+		return found, sharing, err
+	}
+	if found.statement, err = sqltext.Parse(fix.SQL); err != nil {
+		return remedy{doubt: "the repair is beyond pgjury's parser"}, sharing, nil
+	}
+	err = c.recheck(ctx, s, found.reply())
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
+		return remedy{doubt: refusal.Reason}, sharing, nil
+	}
+	found.failed, found.template = failed, sqltext.NewTemplate(failed, found.statement)
+	found.masked = oneLine(sqltext.Mask(found.statement.SQL, schema.Has).SQL)
+	return found, sharing, err
+}
+
+// checker has the server check each step of the rules. Any error but one about the text ends the repair.
+func (c *client) checker(j job) repair.Check {
+	return func(ctx context.Context, sql string) (*repair.Failure, error) {
+		err := c.db.Check(ctx, c.encode(sql), j.parameters)
+		if failure, ok := errors.AsType[*wire.Error](err); ok && !unlucky(failure) {
+			return c.readFailure(failure), nil
+		}
+		return nil, err
+	}
+}
+
+// askJury returns the jury's repair of what the rules left, or "" and why there is none.
+func (c *client) askJury(ctx context.Context, s *scope, j job, schema *catalog.Schema, w *waiting) (string, remedy, cache.Sharing, error) {
+	if why := c.noUseForJury(s, j, schema); why != "" {
+		return "", remedy{doubt: why}, cache.Kept, nil
+	}
+	if err := c.service.health.check(s, c.service.modelStatus("")); err != nil {
+		return "", remedy{}, cache.Private, err
+	}
+	d, sharing := c.convene(ctx, s, j, w.progress)
+	if refusal, ok := errors.AsType[*ensemble.NoAnswer](d.err); ok {
+		return "", remedy{doubt: repairRefusals[refusal.Kind]}, sharing, nil
+	} else if d.err != nil {
+		c.service.health.note(ctx, s, d.err)
+		return "", remedy{}, cache.Private, d.err
+	}
+	sql, err := throughGate(schema, j.sql, d.agreeing)
+	found := remedy{how: "by the jury: " + d.vote, byJury: true}
+	if err != nil {
+		found.doubt = "It was not applied: " + err.Error() + "."
+	}
+	return sql, found, sharing, nil
+}
+
+// A jury's own reason may quote a value, so these stand in for it.
+var repairRefusals = map[ensemble.NoAnswerKind]string{
+	ensemble.NothingRan:    "no agent wrote a query that runs",
+	ensemble.Unanswerable:  "the agents found nothing in the schema that the query could mean",
+	ensemble.NoClearWinner: "the agents did not agree",
+	ensemble.AsksForWrite:  "the agents proposed a change of data",
+}
+
+func (c *client) noUseForJury(s *scope, j job, schema *catalog.Schema) string {
+	switch config := &c.service.config; {
+	case config.Model == nil:
+		return "no rule applies, and the proxy runs with --model none"
+	case j.failure.Code == pgerrcode.InsufficientPrivilege:
+		return "the role lacks a privilege"
+	case !config.ShareValues && !sqltext.Maskable(j.sql):
+		return errUnmaskable.Message
+	case s.Repair == repairSafe && repair.Hopeless(schema, j.sql, *j.failure):
+		return "no repair could be sure"
+	}
+	return ""
+}
+
+// throughGate returns the first of the proposals that the gate accepts, or else the very first and the gate's reason.
+func throughGate(schema *catalog.Schema, failed string, proposals []*sqltext.Statement) (first string, reason error) {
+	for _, proposal := range proposals {
+		sql := repair.KeepLabels(failed, proposal.SQL)
+		err := repair.Gate(schema, failed, sql)
+		if err == nil {
+			return sql, nil
+		}
+		first, reason = cmp.Or(first, sql), cmp.Or(reason, err)
+	}
+	return first, reason
+}
