@@ -1,3 +1,4 @@
-// Package bench measures the relay beside PgBouncer and a direct connection. It
-// holds only a benchmark, for Linux, which `make bench` runs.
+// Package bench measures the binary: its relay beside PgBouncer and a direct
+// connection, and its accuracy with a real model. It holds only benchmarks, for
+// Linux, which docs/performance.md describes.
 package bench

@@ -61,40 +61,67 @@ func (r *rig) rows() (plain, tls []row) {
 	), tls
 }
 
-// BenchmarkRelay prints a Markdown table of medians over interleaved rounds.
+// BenchmarkRelay prints the rows of a Markdown table as they finish: medians over interleaved rounds.
 func BenchmarkRelay(b *testing.B) {
 	r := newRig(b)
-	var table strings.Builder
-	table.WriteString("\n| work | measure | direct | PgBouncer | pgjury | ratio |\n| --- | --- | ---: | ---: | ---: | ---: |\n")
+	fmt.Print("\n| work | measure | direct | PgBouncer | pgjury | ratio |\n| --- | --- | ---: | ---: | ---: | ---: |\n")
 	plain, tls := r.rows()
 	for _, row := range plain {
-		b.Run(row.name, func(b *testing.B) { r.compare(b, row, "disable", &table) })
+		b.Run(row.name, func(b *testing.B) { r.compare(b, row, "disable") })
 	}
 	for _, row := range tls {
 		row.name = "TLS, " + row.name
-		b.Run(row.name, func(b *testing.B) { r.compare(b, row, "require", &table) })
+		b.Run(row.name, func(b *testing.B) { r.compare(b, row, "require") })
 	}
-	fmt.Println(table.String())
 }
 
-func (r *rig) compare(b *testing.B, row row, sslmode string, table *strings.Builder) {
-	targets := []target{r.direct(b, sslmode), r.pgbouncer(b, sslmode, row.serverLifetime), r.pgjury(b, sslmode)}
-	figures := make([][3][]float64, len(row.measures))
-	count := *rounds
-	if row.once {
-		count = 1
+// BenchmarkTransactions reports the rate of pgbench's default script with repair on, as a share of that with it off.
+func BenchmarkTransactions(b *testing.B) {
+	r := newRig(b)
+	targets := []target{r.pgjury(b, "disable", "--repair", "off"), r.pgjury(b, "disable")}
+	for _, mode := range []string{"simple", "extended"} {
+		b.Run(mode, func(b *testing.B) {
+			rates := interleave(b, targets, pgbench(8, 1, "-M", mode), 2**rounds+1)[0]
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(rates[0], "tps-off")
+			b.ReportMetric(rates[1]/rates[0], "on/off")
+		})
 	}
-	for round := range count {
+}
+
+// interleave returns the median of each figure for each target.
+func interleave(b *testing.B, targets []target, work work, rounds int) (medians [][]float64) {
+	var figures [][][]float64
+	for round := range rounds {
 		for turn := range targets {
 			i := (round + turn) % len(targets) // no target always goes first
-			for m, figure := range row.work(b, targets[i]) {
+			for m, figure := range work(b, targets[i]) {
+				if m == len(figures) {
+					figures = append(figures, make([][]float64, len(targets)))
+				}
 				figures[m][i] = append(figures[m][i], figure)
 			}
 		}
 	}
+	medians = make([][]float64, len(figures))
+	for m := range figures {
+		for _, ofTarget := range figures[m] {
+			medians[m] = append(medians[m], median(ofTarget))
+		}
+	}
+	return medians
+}
+
+func (r *rig) compare(b *testing.B, row row, sslmode string) {
+	targets := []target{r.direct(b, sslmode), r.pgbouncer(b, sslmode, row.serverLifetime), r.pgjury(b, sslmode)}
+	count := *rounds
+	if row.once {
+		count = 1
+	}
+	medians := interleave(b, targets, row.work, count)
 	for m, measure := range row.measures {
-		direct, pgbouncer, pgjury := median(figures[m][0]), median(figures[m][1]), median(figures[m][2])
-		fmt.Fprintf(table, "| %s | %s | %s | %s | %s | %s |\n", row.name, measure.unit,
+		direct, pgbouncer, pgjury := medians[m][0], medians[m][1], medians[m][2]
+		fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", row.name, measure.unit,
 			format(direct), format(pgbouncer), format(pgjury), strings.Replace(fmt.Sprintf("%.2f", measure.ratio(direct, pgbouncer, pgjury)), "+Inf", "–", 1))
 	}
 	b.ReportMetric(0, "ns/op")
