@@ -72,7 +72,8 @@ UNION ALL SELECT 'function', proname, @bool_and(provolatile <> 'v' AND prokind =
 var uniqueSQL = qualify(`
 SELECT conrelid, @array_to_string(conkey, ' ') FROM @pg_constraint JOIN @pg_class c ON c.oid = conrelid
 WHERE conrelid >= '16384' AND contype = ANY ('{p,u}') AND NOT condeferrable AND (relkind = 'p' OR NOT relhassubclass)
-  AND NOT EXISTS (SELECT FROM @pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) AND NOT attnotnull)`)
+  AND NOT EXISTS (SELECT FROM @pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) AND NOT attnotnull)
+ORDER BY contype, conname`)
 
 func newLookup() lookup {
 	return lookup{

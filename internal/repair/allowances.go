@@ -76,7 +76,8 @@ func (c *comparison) sameSource(r, meant ref) bool {
 	case len(owners) != 1, meant.qualifier == "" && c.namesOutput(meant):
 		return false
 	case r.qualifier == "":
-		return slices.Contains(r.owners(), owners[0]) && (c.equated(r) != nil || len(r.owners()) == 1 && r.clause == "from")
+		return slices.Contains(r.owners(), owners[0]) &&
+			(c.equated(r) != nil || c.groupedOwner(r) == owners[0].src || len(r.owners()) == 1 && r.clause == "from")
 	case slices.Equal(r.owners(), owners):
 		return true
 	}

@@ -118,7 +118,7 @@ func requote(sql string) string {
 	}
 	s, text := read(nil, sql), []byte(sql)
 	for i, t := range s.Tokens {
-		if t.Kind == sqltext.Symbol {
+		if t.Kind == sqltext.Symbol && strings.Contains(t.Text, "`") {
 			copy(text[t.Start:], strings.ReplaceAll(t.Text, "`", `"`))
 		}
 		if s.Is(i, "[") && s.Is(s.mates[i], "]") && !s.Is(i-1, "array", "[") && s.kind(i+1) == sqltext.Word && (!s.endsOperand(i-1) || s.Is(i-2, "top")) {

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func requalify(f *fault) []step {
 // sourceFor returns the table that r must mean, though it does not say so, or nil.
 func (f *fault) sourceFor(r ref) (src *source, doubt string) {
 	if r.qualifier == "" {
-		return f.equated(r), ""
+		return cmp.Or(f.equated(r), f.groupedOwner(r)), ""
 	}
 	if named := r.visible(); len(named) > 0 {
 		return f.otherOwner(r, named[0])
@@ -49,6 +50,29 @@ func (s *statement) equated(r ref) *source {
 		return nil
 	}
 	return owners[0].src
+}
+
+// groupedOwner returns the one table with r that GROUP BY draws on. Outside an
+// aggregate, the server would refuse r from any other.
+func (s *statement) groupedOwner(r ref) *source {
+	if !slices.ContainsFunc(r.items, func(it item) bool { return it.expr == r.span }) {
+		return nil
+	}
+	var grouped []column
+	for _, sp := range s.split(r.clauses["group"], ",") {
+		c, ok := s.columnOf(sp)
+		if !ok {
+			return nil
+		}
+		if slices.Contains(r.owners(), column{c.src, r.name}) {
+			grouped = append(grouped, c)
+		}
+	}
+	if !slices.ContainsFunc(grouped, func(c column) bool { return c.name == r.name }) ||
+		slices.ContainsFunc(grouped, func(c column) bool { return c.src != grouped[0].src }) || s.repeats(r, column{grouped[0].src, r.name}) {
+		return nil
+	}
+	return grouped[0].src
 }
 
 // namesOutput reports whether r, without a qualifier, could mean a select item.

@@ -26,7 +26,7 @@ const maxName = 63
 var soundWords = set(`min max main start end send from form src dst net next last least first past post host cost
 	count county country data date rate state stage status statue plan plant planet paid unit united quota quote
 	internal interval external eternal contact contract expert export import impart event even lower loser
-	weight height eight with width trial trail field filed unite untie casual causal manger manager
+	weight height eight with width trial trail field filed unite untie casual causal
 	owner owned owed sent spent receive revive read real lead load lock block lost list most diary dairy`)
 
 // opposites turn a name into its contrary. Those of two slips or more, such as
@@ -186,11 +186,9 @@ func findSlip(written, word string) slip {
 // letter is often the meaning: fname and lname, posx and posy, pid and cid.
 func (s slip) distance() distance {
 	switch {
-	case s.kind == noSlip, s.length < 4:
-		return unrelated
-	case s.kind == swapped, s.kind == doubled:
+	case s.kind == swapped && s.length > 2, s.kind == doubled && s.length > 3:
 		return plainSlip
-	case s.first, s.last && s.kind != dropped:
+	case s.kind == noSlip, s.length < 4, s.first, s.last && s.kind != dropped:
 		return unrelated
 	case s.length == 4 && (s.kind == changed || s.last):
 		return likelySlip
@@ -202,8 +200,9 @@ var keywords = strings.Fields(`select distinct from where group order by having 
 	full outer cross natural on using union intersect except with as and or not in is null like ilike between exists
 	case when then else end asc desc nulls over partition interval all`)
 
-// foreignWords lie near a keyword, but mean something else in another dialect.
-var foreignWords = set(`rlike unlike minus anti semi asof any top final`)
+// foreignWords lie near a keyword, but mean something else in another dialect,
+// or lie as near to both ASC and DESC.
+var foreignWords = set(`rlike unlike minus anti semi asof top dsc esc dasc aesc`)
 
 // keywordsNear lists the keywords that word may be a slip for.
 func keywordsNear(word string) (near []string) {
@@ -217,7 +216,7 @@ func keywordsNear(word string) (near []string) {
 		}
 	}
 	// Either would fit, with opposite effect.
-	if word == "dsc" || word == "esc" || slices.Contains(near, "like") && slices.Contains(near, "ilike") {
+	if slices.Contains(near, "like") && slices.Contains(near, "ilike") {
 		return nil
 	}
 	return near

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 
 	"pgjury/internal/catalog"
 	"pgjury/internal/sqltext"
@@ -21,6 +22,8 @@ type statement struct {
 	blocks  []*block
 	queries map[int]*block // the first block within a bracket
 	top     *block         // the one that names the output, or nil
+
+	quotesNames func() bool // hasQuotedNames, worked out once
 }
 
 // A span is the tokens from one index up to, but without, another.
@@ -42,6 +45,7 @@ func read(schema *catalog.Schema, sql string) *statement {
 			s.mates[i], s.mates[open[last]], open = open[last], i, open[:last]
 		}
 	}
+	s.quotesNames = sync.OnceValue(s.hasQuotedNames)
 	s.top = s.readQuery(span{0, len(s.Tokens)}, nil, nil)
 	return s
 }

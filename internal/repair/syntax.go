@@ -108,14 +108,14 @@ func missingComma(s *statement, i int) (edit, bool) {
 }
 
 func missingBy(s *statement, i int) (edit, bool) {
-	ok := s.Is(i, "group", "order") && (s.endsOperand(i-1) && !s.Is(i-1, "within")) && !s.Is(i+1, "by") &&
+	ok := s.Is(i, "group", "order") && s.endsOperand(i-1) && !s.Is(i-1, "within") && !s.Is(i+1, "by") &&
 		(s.isName(i+1) || s.isLiteral(i+1)) && s.place(i).clause != "select" && !slices.Contains(s.keywordsAt(i+1), "by")
 	return s.after(i, " BY"), ok
 }
 
 // doubledWord leaves AND AND alone, which may have lost a filter in between.
 func doubledWord(s *statement, i int) (edit, bool) {
-	ok := s.Is(i, "select", "from", "where", "on", "having", "limit") && s.Is(i-1, s.key(i)) && !s.Is(i-2, ".", "as")
+	ok := s.Is(i, "select", "from", "where", "on", "having", "limit") && s.Is(i-1, s.key(i)) && !s.Is(i-2, ".", "as", ",")
 	return s.replace(one(i), ""), ok
 }
 
@@ -168,6 +168,9 @@ func addAs(f *fault) []step {
 }
 
 func nameSubquery(f *fault) []step {
+	if _, isQuery := f.queries[f.at]; !isQuery {
+		return nil
+	}
 	var edits []edit
 	for _, b := range f.blocks {
 		for _, src := range b.sources {
@@ -175,9 +178,6 @@ func nameSubquery(f *fault) []step {
 				edits = append(edits, f.after(src.to-1, " AS "+f.unusedName("subquery", len(edits))))
 			}
 		}
-	}
-	if _, isQuery := f.queries[f.at]; !isQuery {
-		return nil
 	}
 	return sure(edits...)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 var families = map[string]string{
-	"varchar": "text", "bpchar": "text", "char": "text", "citext": "text",
+	"varchar": "text", "bpchar": "text", "char": "text",
 	"smallint": "int", "bigint": "int", "integer": "int", "decimal": "numeric",
 	"real": "float", "float8": "float", "double": "float", "timestamp": "date", "timestamptz": "date", "boolean": "bool",
 }
@@ -131,7 +131,9 @@ func (s *statement) operationAt(i int) operation {
 		i++
 	}
 	op.operator, op.right = s.key(i), []span{s.operandAt(i + 1)}
-	if s.Is(i, "in") && s.Is(i+1, "(") && s.queries[i+1] == nil {
+	if b := s.queries[i+1]; b != nil && len(b.items) == 1 && s.Is(i, "in") {
+		op.right = []span{b.items[0].expr}
+	} else if s.Is(i, "in") && s.Is(i+1, "(") {
 		op.right = s.split(s.inside(i+1), ",")
 	}
 	return op
@@ -155,11 +157,9 @@ func matchOperands(f *fault) []step {
 	case op.isEquality() && left == "int" && f.Is(op.right[0].from, "true", "false"):
 		return sure(f.cast(op.right[0], "int"))
 	case left == "text":
-		return f.matchText(op, op.left, right)
-	case right == "text" && op.operator == "in" && f.queries[op.right[0].from] != nil:
-		return f.matchText(op, f.queries[op.right[0].from].items[0].expr, left)
+		return f.matchText(op, op.left, op.right[0])
 	case right == "text":
-		return f.matchText(op, op.right[0], left)
+		return f.matchText(op, op.right[0], op.left)
 	}
 	return nil
 }
@@ -187,15 +187,18 @@ func (f *fault) quoteNumbers(operands []span) []step {
 }
 
 // matchText casts the text operand of op to suit the other one.
-func (f *fault) matchText(op operation, text span, other string) []step {
-	switch {
-	case other == "date":
+func (f *fault) matchText(op operation, text, other span) []step {
+	switch typ := f.typeOf(other); {
+	case typ == "date":
 		return doubtful("The text may not hold dates in the server's format.", f.cast(text, "timestamp"))
-	case !isNumber(other):
+	case !isNumber(typ):
 		return nil
+	case op.isEquality() && f.labelAt(other) >= 0 && f.name(f.labelAt(other)) != f.name(f.labelAt(text)):
+		// Far more often than not, this is a name joined to an id.
+		return doubtful("Text is matched with a number of another name, so one may be the wrong column.", f.cast(text, "numeric"))
 	case op.operator == "/" || op.operator == "%":
 		return doubtful("Dialects disagree on how text is divided.", f.cast(text, "numeric"))
-	case comparisons[op.operator], op.isEquality(), strings.Contains("+-*", op.operator):
+	case comparisons[op.operator], op.isEquality(), op.operator == "+", op.operator == "-", op.operator == "*":
 		return sure(f.cast(text, "numeric"))
 	}
 	return nil

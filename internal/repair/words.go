@@ -44,7 +44,7 @@ var (
 		initcap least left length ln log lower lpad ltrim make_date make_interval make_timestamp md5 mod now nullif
 		position power regexp_replace repeat replace reverse right round rpad rtrim sign split_part sqrt starts_with
 		string_to_array strpos substr substring timezone to_char to_date to_number to_timestamp translate trim trunc
-		upper array_agg string_agg json_agg jsonb_agg row_number lag lead ntile first_value last_value`)
+		upper sin cos tan pow make_time array_agg string_agg json_agg jsonb_agg row_number lag lead ntile first_value last_value`)
 
 	// typeSyntax looks like a call without being one.
 	typeSyntax = set(`numeric decimal varchar char varying float timestamp filter row`)
