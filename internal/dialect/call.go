@@ -39,7 +39,10 @@ func (r *reader) call(from int) expr {
 		c.readArguments(open+1, end)
 	}
 	e := expr{from: from, to: r.callEnd(end + 1), kind: k.resolve(c.args)}
-	if e.to > end+1 {
+	if c.name == "string_agg" && r.is(end+1, "within") && e.to > end+3 && e.to == r.skip(end+3) {
+		r.foreign(tsql)
+		c.order = " " + r.text(end+4, e.to-1)
+	} else if e.to > end+1 {
 		c.over = " " + r.text(end+1, e.to)
 	}
 	c.refine(&e)
@@ -117,67 +120,4 @@ func (c *call) readArguments(from, to int) {
 		}
 		from = comma + 1
 	}
-}
-
-func (c *call) readCast(from, to int) kind {
-	as := c.find(from, to, "as")
-	c.args = []expr{c.clauses(from, as)}
-	return c.readType(as+1, to)
-}
-
-// readType names the call for a type, whose size becomes further arguments.
-func (c *call) readType(from, to int) kind {
-	if from >= to {
-		return unknown
-	}
-	name, _ := c.unquote(from)
-	rest := from + 1
-	if c.is(from, "signed", "unsigned") && c.is(rest, "int", "integer") {
-		rest++
-	}
-	if c.is(rest, "(") && c.skip(rest) == to {
-		for i := rest + 1; i < to-1; i += 2 {
-			c.args = append(c.args, expr{from: i, to: i + 1, kind: unknown})
-		}
-		rest = to
-	}
-	if rest == to {
-		c.name = "as " + name
-	} else if c.is(to-1, "]") {
-		return exotic
-	}
-	return kindOfType(name)
-}
-
-// isConvert tells CONVERT(type, x) and CONVERT(x, type) from Postgres's, whose
-// last arguments name encodings.
-func (c *call) isConvert(from, to int) bool {
-	comma := c.find(from, to, ",")
-	return comma < to && (c.isType(from, comma) || c.find(comma+1, to, ",") == to && c.isType(comma+1, to))
-}
-
-func (c *call) isType(from, to int) bool {
-	known := typeKinds[c.key(from)] != 0 || len(rules["as "+c.key(from)]) > 0
-	return from < to && known && (to == from+1 || c.skip(from+1) == to && c.is(from+1, "(", "int", "integer"))
-}
-
-func (c *call) readConvert(from, to int) kind {
-	comma := c.find(from, to, ",")
-	style := c.find(comma+1, to, ",")
-	value, typ, in := [2]int{comma + 1, style}, [2]int{from, comma}, tsql
-	if !c.isType(from, comma) {
-		value, typ, in = typ, value, mysql
-	} else if style == to && c.isType(comma+1, to) {
-		return unknown // either could be a column
-	}
-	c.foreign(in)
-	c.args = []expr{c.clauses(value[0], value[1])}
-	k := c.readType(typ[0], typ[1])
-	if style < to {
-		c.name = "styled " + c.name
-		c.args = append(c.args, c.clauses(style+1, to))
-		return k
-	}
-	c.original = "CAST(" + c.textOf(c.args[0]) + " AS " + c.text(typ[0], typ[1]) + ")"
-	return k
 }

@@ -1,5 +1,7 @@
 package dialect
 
+const asInteger = "as int|as integer|as bigint|as smallint"
+
 // castRules serve CAST and CONVERT. A type's size follows the value as further
 // arguments, and then the style of T-SQL's CONVERT.
 var castRules = []rule{
@@ -12,16 +14,19 @@ var castRules = []rule{
 	{"as money(_)", tsql | postgres, to("round({1:numeric}, 4)", decimal)},
 	{"as bit(_)", tsql | postgres, unsure},
 
-	{"as int|as integer|as bigint|as smallint(whole)", others | postgres, same},
-	{"as int|as integer|as bigint|as smallint(digits)", others | postgres, same},
-	{"as int|as integer|as bigint|as smallint(bool)", others | postgres, same},
-	{"as int|as integer|as bigint|as smallint(_)", sqlite | tsql | postgres, to("trunc({1:numeric})::bigint", bigint)},
-	{"as int|as integer|as bigint|as smallint(_)", bigquery | postgres, toInt64},
+	{asInteger + "(whole)", others | postgres, same},
+	{asInteger + "(digits)", others | postgres, same},
+	{asInteger + "(bool)", others | postgres, same},
+	{asInteger + "(double)", sqlite | tsql | postgres, to("trunc({1})::bigint", bigint)},
+	{asInteger + "(_)", sqlite | tsql | postgres, to("trunc({1:numeric})::bigint", bigint)},
+	{asInteger + "(_)", bigquery | postgres, toInt64},
 	{"as int64(_)", bigquery, toInt64},
 	{"as tinyint(number)", tsql, to("trunc({1:numeric})::int", integer)},
-	{"as signed|as unsigned(text)", mysql, to("trunc({1:numeric})::bigint", bigint)},
-	{"as signed|as unsigned(bool)", mysql, to("{1:int}", integer)},
-	{"as signed|as unsigned(_)", mysql, to("{1}::bigint", bigint)},
+	{"as signed(text)", mysql, to("trunc({1:numeric})::bigint", bigint)},
+	{"as signed(bool)", mysql, to("{1:int}", integer)},
+	{"as signed(_)", mysql, to("{1}::bigint", bigint)},
+	{"as unsigned(text)", mysql, to("mod(trunc({1:numeric}) + 18446744073709551616, 18446744073709551616)", decimal)},
+	{"as unsigned(_)", mysql, to("mod({1}::bigint + 18446744073709551616, 18446744073709551616)", decimal)},
 
 	{"as string(_)", bigquery, to("{1:text}", text)},
 	{"as char(_)", mysql | sqlite | postgres, to("{1:text}", text)},
@@ -95,4 +100,67 @@ func styledTime(typ string, k kind) rewrite {
 		}
 		return "", 0
 	}
+}
+
+func (c *call) readCast(from, to int) kind {
+	as := c.find(from, to, "as")
+	c.args = []expr{c.clauses(from, as)}
+	return c.readType(as+1, to)
+}
+
+// readType names the call for a type, whose size becomes further arguments.
+func (c *call) readType(from, to int) kind {
+	if from >= to {
+		return unknown
+	}
+	name, _ := c.unquote(from)
+	rest := from + 1
+	if c.is(from, "signed", "unsigned") && c.is(rest, "int", "integer") {
+		rest++
+	}
+	if c.is(rest, "(") && c.skip(rest) == to {
+		for i := rest + 1; i < to-1; i += 2 {
+			c.args = append(c.args, expr{from: i, to: i + 1, kind: unknown})
+		}
+		rest = to
+	}
+	if rest == to {
+		c.name = "as " + name
+	} else if c.is(to-1, "]") {
+		return exotic
+	}
+	return kindOfType(name)
+}
+
+// isConvert tells CONVERT(type, x) and CONVERT(x, type) from Postgres's, whose
+// last arguments name encodings.
+func (c *call) isConvert(from, to int) bool {
+	comma := c.find(from, to, ",")
+	return comma < to && (c.isType(from, comma) || c.find(comma+1, to, ",") == to && c.isType(comma+1, to))
+}
+
+func (c *call) isType(from, to int) bool {
+	known := typeKinds[c.key(from)] != 0 || len(rules["as "+c.key(from)]) > 0
+	return from < to && known && (to == from+1 || c.skip(from+1) == to && c.is(from+1, "(", "int", "integer"))
+}
+
+func (c *call) readConvert(from, to int) kind {
+	comma := c.find(from, to, ",")
+	style := c.find(comma+1, to, ",")
+	value, typ, in := [2]int{comma + 1, style}, [2]int{from, comma}, tsql
+	if !c.isType(from, comma) {
+		value, typ, in = typ, value, mysql
+	} else if style == to && c.isType(comma+1, to) {
+		return unknown // either could be a column
+	}
+	c.foreign(in)
+	c.args = []expr{c.clauses(value[0], value[1])}
+	k := c.readType(typ[0], typ[1])
+	if style < to {
+		c.name = "styled " + c.name
+		c.args = append(c.args, c.clauses(style+1, to))
+		return k
+	}
+	c.original = "CAST(" + c.textOf(c.args[0]) + " AS " + c.text(typ[0], typ[1]) + ")"
+	return k
 }

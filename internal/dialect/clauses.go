@@ -103,6 +103,8 @@ func (r *reader) keyword(i int, s *scope) int {
 			s.clause = key
 			return i + 2
 		}
+	case "@":
+		r.hesitate("In PostgreSQL @ takes an absolute value and names no variable.")
 	case "limit":
 		s.clause = key
 		return r.limit(i, s)

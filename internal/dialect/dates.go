@@ -54,11 +54,11 @@ var dateRules = []rule{
 
 	// Differences: boundaries crossed, or whole units elapsed.
 	{"datediff(_, _)", mysql, to("({1:date} - {2:date})", integer)},
-	{"datediff|datediff_big(unit, _, _)", tsql, difference(crossed, 0, 1, 2)},
-	{"timestampdiff(unit, _, _)", mysql, difference(elapsed, 0, 1, 2)},
-	{"date_diff(instant, _, unit)", bigquery, difference(elapsed, 2, 1, 0)},
-	{"date_diff|datetime_diff(_, _, unit)", bigquery, difference(crossed, 2, 1, 0)},
-	{"timestamp_diff(_, _, unit)", bigquery, difference(elapsed, 2, 1, 0)},
+	{"datediff|datediff_big(unit, _, _)", tsql, difference(crossed, 0, 2)},
+	{"timestampdiff(unit, _, _)", mysql, difference(elapsed, 0, 2)},
+	{"date_diff(instant, _, unit)", bigquery, difference(elapsed, 2, 0)},
+	{"date_diff|datetime_diff(_, _, unit)", bigquery, difference(crossed, 2, 0)},
+	{"timestamp_diff(_, _, unit)", bigquery, difference(elapsed, 2, 0)},
 
 	// Starts and ends.
 	{"date_trunc(time, unit)", bigquery, truncate(1, 0)},
@@ -70,7 +70,7 @@ var dateRules = []rule{
 
 	// Making one.
 	{"datefromparts(_, _, _)", tsql, to("make_date({1:int}, {2:int}, {3:int})", date)},
-	{"date(whole, _, _)", bigquery, to("make_date({1:int}, {2:int}, {3:int})", date)},
+	{"date(_, number, _)", bigquery, to("make_date({1:int}, {2:int}, {3:int})", date)},
 	{"makedate(positive, positive)", mysql, makeDate},
 	{"timestamp(time)", mysql | bigquery, to("{1:timestamp}", timestamp|instant)},
 	{"unix_timestamp()", mysql, to("floor(extract(epoch FROM now()))::bigint", bigint)},

@@ -47,11 +47,11 @@ func Translate(sql string, c Context) Translation {
 	c.fillIn()
 	// # is an operator in Postgres, so the rest must prove that it starts a comment.
 	if bare := withoutHashComments(sql); bare != sql {
-		if result, writers := translate(bare, c); writers.within(mysql | bigquery) {
+		if result, writers := translate(bare, c, mysql|bigquery); writers.within(others) {
 			return result
 		}
 	}
-	result, _ := translate(sql, c)
+	result, _ := translate(sql, c, others)
 	return result
 }
 
@@ -66,7 +66,7 @@ func (c *Context) fillIn() {
 	}
 }
 
-func translate(sql string, c Context) (Translation, dialects) {
+func translate(sql string, c Context, possible dialects) (Translation, dialects) {
 	unchanged := Translation{SQL: sql}
 	s, ok := newSource(sql)
 	if !ok {
@@ -76,6 +76,7 @@ func translate(sql string, c Context) (Translation, dialects) {
 	if first.named == 0 || s.exhausted() {
 		return unchanged, 0
 	}
+	first.native(possible)
 	s.reset()
 	second := read(s, c, first.writers(), first.aliases)
 	out := s.String()
@@ -122,7 +123,8 @@ var dialectNames = []string{"MySQL", "SQLite", "T-SQL", "BigQuery", "PostgreSQL"
 func (d dialects) within(set dialects) bool { return d != 0 && d&^set == 0 }
 
 func (d dialects) each(yield func(dialects) bool) {
-	for ; d != 0 && yield(d&-d); d &= d - 1 {
+	for d != 0 && yield(d&-d) {
+		d &= d - 1
 	}
 }
 

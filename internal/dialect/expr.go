@@ -101,7 +101,8 @@ func (r *reader) expression(i, above int) expr {
 		}
 		right := r.expression(next, binds)
 		if op == "between" && r.is(right.to, "and") && r.startsValue(right.to+1) {
-			right.to = r.expression(right.to+1, binds).to
+			r.matchTime(right, left)
+			right = r.expression(right.to+1, binds)
 		}
 		e := expr{from: i, to: right.to, kind: unknown, op: op}
 		if binds <= bindsLike {
@@ -168,6 +169,10 @@ func (r *reader) primary(i int) expr {
 	case r.has(i, sqltext.String):
 		return r.stringLiteral(i)
 	case r.has(i, sqltext.Symbol):
+	case key == "r" && strings.HasPrefix(r.sql[r.tokens[i].End():], "'"): // a raw string
+		r.foreign(bigquery)
+		r.replace(i, i+2, literal(r.tokens[i+1].Value()))
+		e.kind, e.to = text, i+2
 	case key == "case":
 		return r.caseExpression(i)
 	case key == "interval" && r.startsInterval(i):

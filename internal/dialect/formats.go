@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"maps"
+	"regexp"
 	"strings"
 )
 
@@ -98,20 +99,27 @@ func appendPiece(pieces []string, piece string) []string {
 	return pieces
 }
 
+var (
+	digitsPattern = regexp.MustCompile(`^(FM|YY|MM|DDD?|HH24|HH12|MI|SS|I[DW]|IYYY|Q)+$`)
+	isoPattern    = regexp.MustCompile(`^YYYY(-MM-DD|-MM"-01"|"-01-01")( HH24:MI:SS)?$`)
+)
+
 // template returns one that formats {1:timestamp}, or "".
 func (f format) template(s string) (string, kind) {
 	pieces, ok := f.pieces(s)
 	if !ok {
 		return "", 0
 	}
+	k := text
+	if len(pieces) == 1 && (isTemplate(pieces[0]) || digitsPattern.MatchString(pieces[0])) {
+		k = digits
+	} else if len(pieces) == 1 && isoPattern.MatchString(pieces[0]) {
+		k = isoDate
+	}
 	for i, piece := range pieces {
 		if !isTemplate(piece) {
 			pieces[i] = "to_char({1:timestamp}, " + literal(piece) + ")"
 		}
-	}
-	k := text
-	if len(s) == 2 && s[0] == '%' && strings.Contains("YymdHISjwUuVGsi", s[1:]) || f.codes[s] == "MI" || f.codes[s] == twoDigits(mondayWeek) {
-		k = digits
 	}
 	if len(pieces) == 1 {
 		return pieces[0], k
@@ -138,7 +146,7 @@ func parsed(f format, textAt, formatAt int, k kind) rewrite {
 		}
 		has := func(pattern string) bool { return strings.Contains(pieces[0], pattern) }
 		switch {
-		case !has("YYYY") || !has("DD") || !has("MM") && !has("Mon") || isTemplate(pieces[0]):
+		case !has("YYYY") || !has("DD") || !has("MM") && !has("Mon"):
 			return "", 0
 		case k == date || k == temporal && !has("HH"):
 			return c.fill("to_date({1:text}, "+literal(pieces[0])+")", c.args[textAt]), date

@@ -5,6 +5,7 @@ import "strings"
 var functionRules = []rule{
 	// Conditions.
 	{"ifnull(_, _)", mysql | sqlite | bigquery, to("coalesce({1}, {2})", asAll)},
+	{"isnull(whole, fraction)", tsql, to("coalesce({1}, trunc({2})::bigint)", bigint)},
 	{"isnull(_, _)", tsql, to("coalesce({1}, {2})", asAll)},
 	{"isnull(_)", mysql, to("({1} IS NULL)::int", integer)},
 	{"if(_, _, _)", mysql | bigquery, choose},
@@ -16,24 +17,25 @@ var functionRules = []rule{
 
 	// Text.
 	{"len(_)", tsql, to("length(rtrim({1:text}))", natural)},
-	{"length(_)", mysql | postgres, to("octet_length({1:text})", natural)},
+	{"length(_)", mysql | postgres, to("octet_length({1})", natural)},
 	{"byte_length(text)", bigquery, to("octet_length({1})", natural)},
 	{"lcase(_)", mysql, to("lower({1:text})", text)},
 	{"ucase(_)", mysql, to("upper({1:text})", text)},
 	{"concat(_, ...)", mysql | bigquery | postgres, concatenate},
 	{"instr(_, _)", mysql | sqlite | bigquery, to("strpos({1:text}, {2:text})", natural)},
 	{"locate(_, _)", mysql, to("strpos({2:text}, {1:text})", natural)},
-	{"locate(_, _, positive)", mysql, to(findFrom, natural)},
+	{"locate(_, _, positive)", mysql, to("("+findFrom+" * ({3} <= length({2:text}) + 1)::int)", natural)},
 	{"charindex(_, _)", tsql, to("(strpos({2:text}, {1:text}) * ({1} <> '')::int)", natural)},
 	{"charindex(_, _, positive)", tsql, to("("+findFrom+" * ({1} <> '')::int)", natural)},
 	{"substr|substring(dated, positive, _)", mysql | sqlite, to("substr({1:text}, {2}, {3})", text)},
 	{"substr|substring(_, positive, ...)", others | postgres, same},
-	{"substr|substring(_, _)", mysql | postgres, to("substr({1:text}, "+mysqlStart+")", text)},
-	{"substr|substring(_, _, _)", mysql | postgres, to("substr({1:text}, "+mysqlStart+", {3})", text)},
-	{"substr|substring(_, _)", sqlite | bigquery | postgres, to("substr({1:text}, "+sqliteStart+")", text)},
-	{"substr|substring(_, _, _)", sqlite | postgres, to("substr({1:text}, "+sqliteStart+", {3})", text)},
+	{"substr|substring(_, _)", mysql | postgres, to("substr({1}, "+mysqlStart+")", text)},
+	{"substr|substring(_, _, _)", mysql | postgres, to("substr({1}, "+mysqlStart+", {3})", text)},
+	{"substr|substring(_, _)", sqlite | bigquery | postgres, to("substr({1}, "+sqliteStart+")", text)},
+	{"substr|substring(_, _, _)", sqlite | postgres, to("substr({1}, "+sqliteStart+", {3})", text)},
 	{"substr|substring(_, _, _)", bigquery | postgres, unsure},
-	{"mid(_, _, _)", mysql, to("substr({1:text}, "+mysqlStart+", {3})", text)},
+	{"substring(clauses)", mysql | postgres, unsure},
+	{"mid(_, _, _)", mysql, to("substr({1}, "+mysqlStart+", {3})", text)},
 	{"left|right(_, positive)", others | postgres, same},
 	{"left(_, _)", mysql | postgres, to("left({1:text}, {2:int} * ({2} > 0)::int)", text)},
 	{"right(_, _)", mysql | postgres, to("right({1:text}, {2:int} * ({2} > 0)::int)", text)},
@@ -47,12 +49,10 @@ var functionRules = []rule{
 	{"format(text, ...)", sqlite | bigquery | postgres, unsure},
 
 	// Numbers. Postgres rounds a float's halves to even, and not at all to digits.
-	{"round(double, _)", others, to("round({1:numeric}, {2})", decimal)},
-	{"round(whole, ...)", others | postgres, same},
-	{"round(_, _)", others | postgres, to("round({1:numeric}, {2})", decimal)},
+	{"round(double, _)", others, roundDigits},
+	{"round(_, _)", others | postgres, roundDigits},
 	{"round(float)", others&^mysql | postgres, to("round({1:numeric})", decimal)},
-	{"truncate(fraction, _)", mysql, to("trunc({1:numeric}, {2})", decimal)},
-	{"truncate(_, _)", mysql, to("trunc({1:numeric}, {2})", asFirst)},
+	{"truncate(_, _)", mysql, to("trunc({1:numeric}, {2})", decimal)},
 	{"log(_)", mysql | tsql | bigquery | postgres, to("ln({1})", float)},
 	{"log(_, _)", tsql | bigquery | postgres, to("(ln({1}) / ln({2}))", float)},
 	{"log2(_)", mysql | sqlite, to("log(2, {1:numeric})", decimal)},
@@ -84,7 +84,7 @@ var functionRules = []rule{
 	{"group_concat(_, _, ...)", mysql, groupConcat},
 	{"group_concat(_, _)", sqlite, to("string_agg({1:text}, {2}{order}){over}", text)},
 	{"string_agg(_)", bigquery, groupConcat},
-	{"string_agg(_, _)", others | postgres, to("string_agg({distinct}{1:text}, {2}{order}){over}", text)},
+	{"string_agg(_, _)", others | postgres, stringAgg},
 
 	{"database|schema()", mysql, to("current_database()", text)},
 	{"db_name()", tsql, to("current_database()", text)},
@@ -94,8 +94,8 @@ const (
 	findFrom = "(strpos(substr({2:text}, {3}), {1:text}) + ({3} - 1) * sign(strpos(substr({2:text}, {3}), {1:text}))::int)"
 
 	// A start below zero counts from the end.
-	sqliteStart = "CASE WHEN {2} < 0 THEN length({1:text}) + {2} + 1 ELSE {2} END"
-	mysqlStart  = "CASE WHEN {2} < -length({1:text}) THEN length({1:text}) + 1 WHEN {2} <= 0 THEN length({1:text}) + {2} + 1 ELSE {2} END"
+	sqliteStart = "CASE WHEN {2} < 0 THEN length({1}) + {2} + 1 ELSE {2} END"
+	mysqlStart  = "CASE WHEN {2} < -length({1}) THEN length({1}) + 1 WHEN {2} <= 0 THEN length({1}) + {2} + 1 ELSE {2} END"
 )
 
 func choose(c *call) (string, kind) {
@@ -124,8 +124,21 @@ func matches(template string) rewrite {
 	}
 }
 
+func roundDigits(c *call) (string, kind) {
+	switch k := c.args[0].kind; {
+	case c.in&sqlite != 0 && c.args[1].op == "sign": // SQLite takes it for zero
+		return unsure(c)
+	case c.in == mysql && k == float: // halves go to even
+		return to("(round({1} * 10 ^ {2}) / 10 ^ {2})", float)(c)
+	case c.in == tsql && k.is(whole):
+		return to("round({1}, {2})::bigint", bigint)(c)
+	}
+	return to("round({1:numeric}, {2})", decimal)(c)
+}
+
 func substringIndex(c *call) (string, kind) {
 	switch count := c.args[2]; {
+	case c.textOf(c.args[1]) == "''":
 	case c.textOf(count) == "1" || c.textOf(count) == "-1":
 		return to("split_part({1:text}, {2}, {3})", text)(c)
 	case count.kind == positive:
@@ -140,6 +153,14 @@ func wholeSum(c *call) (string, kind) {
 		return "", 0
 	}
 	return to("sum({distinct}{1}){over}::bigint", bigint)(c)
+}
+
+// stringAgg casts only for T-SQL, since with DISTINCT a cast would no longer match the order.
+func stringAgg(c *call) (string, kind) {
+	if c.in != tsql {
+		return "", 0
+	}
+	return to("string_agg({1:text}, {2}{order})", text)(c)
 }
 
 func groupConcat(c *call) (string, kind) {

@@ -15,7 +15,8 @@ const (
 	decimal
 	float
 	text
-	digits // text that spells an integer
+	digits  // text that spells an integer
+	isoDate // text that spells a date, year first
 	date
 	timestamp
 	instant // a timestamp with time zone
@@ -31,7 +32,7 @@ const (
 	whole      = positive | natural | integer | bigint
 	fractional = decimal | float
 	number     = whole | fractional
-	textual    = text | digits
+	textual    = text | digits | isoDate
 	temporal   = date | timestamp | instant
 )
 

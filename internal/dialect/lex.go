@@ -80,16 +80,21 @@ func opensName(sql string, i int, seenOne bool) bool {
 		seenOne && len(before) < i || afterTop.MatchString(before[max(0, len(before)-40):])
 }
 
-// withoutHashComments blanks out each # and the rest of its line.
+// withoutHashComments blanks out each line that starts with #, and after a
+// backticked name also the end of a line.
 func withoutHashComments(sql string) string {
 	if !strings.Contains(sql, "#") {
 		return sql
 	}
-	bare := []byte(sql)
+	bare, backticks := []byte(sql), false
 	for i := 0; i < len(sql); i += opaque(sql, i) {
 		if sql[i] == '`' {
-			i += max(1, quotedLen(sql[i:], '`', false)) - 1
-		} else if sql[i] == '#' && !strings.HasPrefix(sql[i:], "#>") {
+			i, backticks = i+max(1, quotedLen(sql[i:], '`', false))-1, true
+		}
+		if sql[i] != '#' || strings.HasPrefix(sql[i:], "#>") {
+			continue
+		}
+		if before := strings.TrimRight(sql[:i], " \t"); backticks || before == "" || strings.HasSuffix(before, "\n") {
 			line, _, _ := strings.Cut(sql[i:], "\n")
 			copy(bare[i:], strings.Repeat(" ", len(line)))
 			if i += len(line); i == len(sql) {

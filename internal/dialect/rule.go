@@ -24,7 +24,8 @@ type rule struct {
 type rewrite func(*call) (string, kind)
 
 var parameters = map[string]func(*reader, expr) bool{
-	"_":        func(*reader, expr) bool { return true },
+	"_":        func(_ *reader, e expr) bool { return e.op != "list" },
+	"clauses":  func(_ *reader, e expr) bool { return e.op == "list" }, // as in x FROM 2
 	"positive": ofKind(positive),
 	"whole":    ofKind(whole),
 	"bigint":   ofKind(bigint),
@@ -78,8 +79,8 @@ func (r indexedRule) fits(c *call) bool {
 	if n := len(r.parameters); len(c.args) < n || len(c.args) > n && !r.variadic {
 		return false
 	}
-	for i, accepts := range r.parameters {
-		if !accepts(c.reader, c.args[i]) {
+	for i, arg := range c.args {
+		if arg.from >= arg.to || i < len(r.parameters) && !r.parameters[i](c.reader, arg) {
 			return false
 		}
 	}
@@ -90,13 +91,12 @@ func (r indexedRule) fits(c *call) bool {
 // doubt if the results differ.
 func (c *call) translate() (sql string, k kind) {
 	var fitting []indexedRule
-	var have dialects
 	for _, r := range rules[c.name] {
 		if r.fits(c) {
-			fitting, have = append(fitting, r), have|r.in
+			fitting = append(fitting, r)
 		}
 	}
-	if have == 0 || slices.ContainsFunc(c.args, func(e expr) bool { return e.op == "list" }) {
+	if len(fitting) == 0 {
 		return "", 0
 	}
 	candidates := c.in &^ postgres
@@ -172,7 +172,7 @@ func (c *call) fill(template string, args ...expr) string {
 		hole, rest, _ = strings.Cut(after, "}")
 		delimited := (strings.HasSuffix(before, "(") || strings.HasSuffix(before, ", ")) && strings.IndexAny(rest, ",)") == 0
 		text := c.hole(hole, args, delimited)
-		if strings.Contains(text, "random()") && hole[0] != '*' && strings.Contains(rest, "{"+hole[:1]) || b.Len() > maxOutput {
+		if strings.Contains(text, "random()") && strings.Contains(rest, "{"+hole[:1]) || b.Len() > maxOutput {
 			c.giveUp() // a repeated argument must have one value
 			return ""
 		}

@@ -193,9 +193,10 @@ func truncate(unitAt, timeAt int) rewrite {
 
 type measure func(c *call, u *unit, start, end expr) string
 
-func difference(m measure, unitAt, startAt, endAt int) rewrite {
+// difference takes the places of the unit and the end; the start is between them.
+func difference(m measure, unitAt, endAt int) rewrite {
 	return func(c *call) (string, kind) {
-		return m(c, c.unitOf(c.args[unitAt]), c.args[startAt], c.args[endAt]), bigint
+		return m(c, c.unitOf(c.args[unitAt]), c.args[1], c.args[endAt]), bigint
 	}
 }
 

@@ -1,0 +1,104 @@
+package dialect
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"pgjury/internal/pgtest"
+	"pgjury/internal/sqltext"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+const setup = `
+	CREATE TABLE one (seven int, big bigint, nothing int, half float8, word text, jan31 date, stamp timestamp);
+	INSERT INTO one VALUES (7, 9, NULL, 2.5, 'Héllo', '2024-01-31', '2024-02-29 13:05:09');
+	CREATE TABLE many (n int);
+	INSERT INTO many VALUES (1), (NULL), (2);`
+
+var columnTypes = map[string]string{
+	"seven": "int", "big": "bigint", "nothing": "int", "half": "float8", "word": "text", "jan31": "date",
+	"stamp": "timestamp", "n": "int", "MixedCase": "int", "embedding": "vector", "tags": "text[]", "day": "date",
+}
+
+var shop = Context{
+	Database:    "shop",
+	HasSchema:   func(name string) bool { return name == "public" || name == "sales" },
+	HasFunction: func(name string) bool { return name == "total_of" || name == "square" },
+	HasName:     func(name string) bool { return columnTypes[name] != "" },
+	TypeOf:      func(column string) string { return columnTypes[column] },
+}
+
+// frames put an expression into a statement that only one dialect has.
+var frames = map[string]string{
+	"MySQL":    "SELECT %s FROM shop.one LIMIT 0, 1",
+	"SQLite":   "SELECT %s FROM one WHERE 1 == 1",
+	"T-SQL":    "SELECT TOP 1 %s FROM one",
+	"BigQuery": "SELECT %s FROM `project.shop.one`",
+}
+
+type valueCase struct{ dialect, sql, want string }
+
+func valueCases(t testing.TB) (cases []valueCase) {
+	file, err := os.ReadFile("testdata/values.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var dialect string
+	for line := range strings.Lines(string(file)) {
+		if strings.HasPrefix(line, "[") {
+			dialect = strings.Trim(line, "[]\n")
+		} else if at := strings.LastIndex(line, " =>"); at >= 0 {
+			cases = append(cases, valueCase{dialect, fmt.Sprintf(frames[dialect], line[:at]), strings.TrimSpace(line[at+3:])})
+		}
+	}
+	return cases
+}
+
+var trailingZeros = regexp.MustCompile(`\.0+$|(\.\d*[1-9])0+$`)
+
+// valueOf writes the value of a statement as the other dialects would.
+func valueOf(t *testing.T, conn *pgconn.PgConn, sql string) string {
+	result := conn.ExecParams(t.Context(), sql, nil, nil, nil, nil).Read()
+	if result.Err != nil {
+		return result.Err.Error()
+	}
+	value := result.Rows[0][0]
+	switch oid := result.FieldDescriptions[0].DataTypeOID; {
+	case value == nil:
+		return "NULL"
+	case oid == pgtype.BoolOID:
+		return map[string]string{"t": "1", "f": "0"}[string(value)]
+	case oid == pgtype.NumericOID:
+		return trailingZeros.ReplaceAllString(string(value), "$1")
+	}
+	return string(value)
+}
+
+func TestExpressionsKeepTheirValues(t *testing.T) {
+	conn := pgtest.NewDB(t, setup).Connect(t).PgConn()
+	for _, c := range valueCases(t) {
+		got := Translate(c.sql, shop)
+		if got.Dialect != c.dialect || got.Doubt != "" {
+			t.Errorf("%s\ngot %+v, want %s and no doubt", c.sql, got, c.dialect)
+		} else if value := valueOf(t, conn, got.SQL); value != c.want {
+			t.Errorf("%s\n%s\ngot %q, want %q", c.sql, got.SQL, value, c.want)
+		}
+	}
+}
+
+func TestReservedWordsCoverTheServers(t *testing.T) {
+	conn := pgtest.NewDB(t, "").Connect(t).PgConn()
+	words := valueOf(t, conn, "SELECT string_agg(word, ' ') FROM pg_get_keywords() WHERE catcode IN ('R', 'T')")
+	for word := range strings.FieldsSeq(words) {
+		if got := quoteName(word); got != sqltext.QuoteIdent(word) && got == word {
+			t.Errorf("%s is not quoted", word)
+		}
+	}
+}
