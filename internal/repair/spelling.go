@@ -198,7 +198,7 @@ func (s slip) distance() distance {
 
 var keywords = strings.Fields(`select distinct from where group order by having limit offset join inner left right
 	full outer cross natural on using union intersect except with as and or not in is null like ilike between exists
-	case when then else end asc desc nulls over partition interval all`)
+	case when then else end asc desc nulls first last over partition interval all`)
 
 // foreignWords lie near a keyword, but mean something else in another dialect,
 // or lie as near to both ASC and DESC.

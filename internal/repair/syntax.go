@@ -59,7 +59,7 @@ func respellJoin(f *fault) []step {
 
 // marks are faults of punctuation that no valid statement has. Each function
 // returns the edit for a fault at token i.
-var marks = []func(s *statement, i int) (edit, bool){strayComma, missingComma, missingBy, doubledWord, openCall}
+var marks = []func(s *statement, i int) (edit, bool){strayComma, missingComma, missingBy, openCall}
 
 func (s *statement) markEdits(sp span) (edits []edit) {
 	for i := sp.from; i < sp.to; i++ {
@@ -87,36 +87,35 @@ func strayComma(s *statement, i int) (edit, bool) {
 	return s.replace(one(i), ""), stray
 }
 
-// missingComma finds an item that follows another and cannot be its alias.
+// missingComma finds an item that follows an alias or a column, and cannot be
+// an alias itself. After anything else, an operator may be missing instead.
 func missingComma(s *statement, i int) (edit, bool) {
-	p := s.place(i)
-	begins := s.isName(i) && s.Is(i+1, ".") || s.isCall(i) && (aggregates[s.key(i)] || commonFunctions[s.key(i)])
-	if !begins || !s.endsOperand(i-1) || !slices.Contains([]string{"select", "group", "order"}, p.clause) {
+	p, isColumn := s.place(i), s.isName(i) && s.Is(i+1, ".")
+	if !isColumn && !s.isCall(i) || !s.isName(i-1) || !slices.Contains([]string{"select", "group", "order"}, p.clause) {
 		return edit{}, false
 	}
 	for _, sp := range s.split(p.clauses[p.clause], ",") {
 		if !sp.has(i) || s.enclosing(i) >= sp.from {
 			continue
 		}
-		// With a bare alias before, or only one alias after, an operator may be missing instead.
-		before, both := s.readItem(span{sp.from, i}), s.readItem(sp)
-		_, isColumn := s.refAt(i)
-		ok := s.Is(i-2, "as") || before.alias == 0 && (both.alias == 0 || !isColumn)
-		return s.after(i-1, ","), ok && i > sp.from && s.keywordsAt(i-1) == nil
+		// With an alias after it, o.price o.qty is likely a product.
+		separate := isColumn && s.readItem(sp).alias == 0 || aggregates[s.key(i)]
+		return s.after(i-1, ","), s.Is(i-2, "as") || separate && s.isLoneColumn(span{sp.from, i})
 	}
 	return edit{}, false
+}
+
+// isLoneColumn reports whether sp is a name, and not that of a table or a misspelt keyword.
+func (s *statement) isLoneColumn(sp span) bool {
+	r, ok := s.refAt(sp.from)
+	return ok && r.span == sp && len(s.keywordsAt(sp.from)) == 0 &&
+		!slices.ContainsFunc(r.sources, func(src *source) bool { return r.qualifier == "" && src.name == r.name })
 }
 
 func missingBy(s *statement, i int) (edit, bool) {
 	ok := s.Is(i, "group", "order") && s.endsOperand(i-1) && !s.Is(i-1, "within") && !s.Is(i+1, "by") &&
 		(s.isName(i+1) || s.isLiteral(i+1)) && s.place(i).clause != "select" && !slices.Contains(s.keywordsAt(i+1), "by")
 	return s.after(i, " BY"), ok
-}
-
-// doubledWord leaves AND AND alone, which may have lost a filter in between.
-func doubledWord(s *statement, i int) (edit, bool) {
-	ok := s.Is(i, "select", "from", "where", "on", "having", "limit") && s.Is(i-1, s.key(i)) && !s.Is(i-2, ".", "as", ",")
-	return s.replace(one(i), ""), ok
 }
 
 // openCall closes count(* FROM, where the bracket can close in one place only.
@@ -161,7 +160,8 @@ func addAs(f *fault) []step {
 		return nil
 	}
 	// In a + 1 day it is a unit.
-	if f.isLiteral(f.at-1) || f.Is(f.operandBefore(f.at).from-1, "+", "-", "interval") {
+	before := f.operandBefore(f.at)
+	if !f.Is(f.at-1, ")") && !f.isLoneColumn(before) || f.Is(before.from-1, "+", "-", "interval") {
 		return nil
 	}
 	return sure(f.after(f.at-1, " AS"))

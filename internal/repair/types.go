@@ -193,9 +193,9 @@ func (f *fault) matchText(op operation, text, other span) []step {
 		return doubtful("The text may not hold dates in the server's format.", f.cast(text, "timestamp"))
 	case !isNumber(typ):
 		return nil
-	case op.isEquality() && f.labelAt(other) >= 0 && f.name(f.labelAt(other)) != f.name(f.labelAt(text)):
+	case op.isEquality() && f.kind(other.from) != sqltext.Number:
 		// Far more often than not, this is a name joined to an id.
-		return doubtful("Text is matched with a number of another name, so one may be the wrong column.", f.cast(text, "numeric"))
+		return doubtful("Text is matched with a numeric column, so one may be the wrong column.", f.cast(text, "numeric"))
 	case op.operator == "/" || op.operator == "%":
 		return doubtful("Dialects disagree on how text is divided.", f.cast(text, "numeric"))
 	case comparisons[op.operator], op.isEquality(), op.operator == "+", op.operator == "-", op.operator == "*":
