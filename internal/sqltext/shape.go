@@ -57,7 +57,7 @@ func (ts Tokens) slots() []slot {
 // literalMark is empty for all but the literals that every dialect reads alike.
 func literalMark(t Token) string {
 	switch {
-	case t.Kind == String && t.Text[0] == '\'' && !strings.ContainsAny(t.Text, "\\\n\r"):
+	case t.Kind == String && t.Text[0] == '\'' && !strings.ContainsAny(t.Text, "\\[\n\r"): // [ is special in T-SQL's LIKE
 		return "'"
 	case t.Kind != Number || strings.Trim(t.Text, "0123456789.") != "":
 		return ""

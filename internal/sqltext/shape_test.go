@@ -21,6 +21,7 @@ func TestOnlyDataLeavesAShape(t *testing.T) {
 		{"select a, b from t order by 1", "select a, b from t order by 2", false},
 		{"select a from t limit 5, 5", "select a from t limit 20, 5", false},
 		{"select a from t where b > '2020-01-01' - interval 1 day", "select a from t where b > 'now' - interval 1 day", false},
+		{"select a from t where b like 'x'", "select a from t where b like '[xy]'", false},
 		{`select a from t where b = 'x'`, `select a from t where b = 'x\y'`, false},
 	} {
 		if same := ShapeOf(c.a).Key == ShapeOf(c.b).Key; same != c.same {
