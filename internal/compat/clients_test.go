@@ -112,6 +112,9 @@ func (d driver) test(t *testing.T, s setup) {
 			t.Errorf("%s: got %q, want %q", c.step, got[c.step], c.want)
 		}
 	}
+	if left := s.pg.direct(t, database, selectGuests); left != guestsLeft {
+		t.Errorf("%s: got %q, want %q", selectGuests, left, guestsLeft)
+	}
 }
 
 // failuresOfPooler tries the steps that need a session with no proxy in between, and returns those that fail.

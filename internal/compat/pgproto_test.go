@@ -23,8 +23,9 @@ import (
 // protoClient is written on pgproto3/v2, and so shares no protocol code with the proxy.
 type protoClient struct {
 	*proto.Frontend
-	conn net.Conn
-	key  proto.BackendKeyData
+	conn   net.Conn
+	key    proto.BackendKeyData
+	labels []string // of the last RowDescription
 }
 
 type messages = []proto.FrontendMessage
@@ -40,6 +41,30 @@ func pgprotoSteps(ctx context.Context, t *testing.T, j job) steps {
 		}
 		once := func() string { return strings.Join(c.batch(run), ",") }
 		return slices.Concat(eachRun(once), c.query("begin"), eachRun(once), c.query("commit"))
+	}
+	slipNamed := false
+	people := func(sql string) []string {
+		parse := &proto.Parse{Query: sql}
+		bind := &proto.Bind{Parameters: [][]byte{[]byte("7")}}
+		run := messages{parse, bind, &proto.Describe{ObjectType: 'P'}, &proto.Execute{}}
+		if sql == slipInPeople && !j.unnamed {
+			parse.Name, bind.PreparedStatement = "slip", "slip"
+			if slipNamed {
+				run = run[1:]
+			}
+			slipNamed = true
+		}
+		c.labels = nil
+		lines := c.batch(run)
+		if c.labels != nil {
+			lines[0] = labelled(c.labels, lines[0])
+		}
+		return lines
+	}
+	commit := func(body func()) {
+		c.query("begin")
+		body()
+		c.query("commit")
 	}
 	return steps{
 		"parameter": func() []string { return c.batch(statement("select $1::int + 1", []byte("41"))) },
@@ -85,7 +110,7 @@ func pgprotoSteps(ctx context.Context, t *testing.T, j job) steps {
 		},
 		"pipeline":     func() []string { return c.batch(statement("select 1"), statement(askPeople), statement("select 2")) },
 		"unanswerable": func() []string { return fails(askInVain) },
-	}
+	}.withScripts(people, commit)
 }
 
 func protoDial(ctx context.Context, t *testing.T, j job) *protoClient {
@@ -158,6 +183,11 @@ func await[Last proto.BackendMessage](c *protoClient) (lines []string) {
 	for {
 		msg := must(c.Receive())
 		switch msg := msg.(type) {
+		case *proto.RowDescription:
+			c.labels = nil
+			for _, field := range msg.Fields {
+				c.labels = append(c.labels, string(field.Name))
+			}
 		case *proto.DataRow:
 			lines = append(lines, rowText(msg.Values))
 		case *proto.CopyData:

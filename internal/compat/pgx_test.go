@@ -4,6 +4,7 @@ package compat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -38,6 +39,25 @@ func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
 		exec("begin")
 		defer exec("commit")
 		return append(outside, eachRun(run)...)
+	}
+	people := func(sql string) []string {
+		rows, err := conn.Query(ctx, sql, 7)
+		if err != nil {
+			return []string{sqlState(err)}
+		}
+		defer rows.Close()
+		var labels []string
+		for _, field := range rows.FieldDescriptions() {
+			labels = append(labels, field.Name)
+		}
+		return scanPeople(labels, rows)
+	}
+	commit := func(body func()) {
+		tx := must(conn.Begin(ctx))
+		body()
+		if err := tx.Commit(ctx); !errors.Is(err, pgx.ErrTxCommitRollback) {
+			check(err)
+		}
 	}
 	return steps{
 		"parameter": func() []string { return []string{one("select $1::int + 1", 41)} },
@@ -101,5 +121,5 @@ func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
 			return []string{text(results.QueryRow()), scanPerson(results.QueryRow()), text(results.QueryRow())}
 		},
 		"unanswerable": func() []string { return fails(askInVain) },
-	}
+	}.withScripts(people, commit)
 }

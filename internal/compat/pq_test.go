@@ -17,6 +17,7 @@ type pqClient struct {
 	ctx context.Context
 	job
 	db, other *sql.DB
+	prepared  map[string]*sql.Stmt
 }
 
 func pqSteps(ctx context.Context, t *testing.T, j job) steps {
@@ -29,7 +30,17 @@ func pqSteps(ctx context.Context, t *testing.T, j job) steps {
 		t.Cleanup(func() { db.Close() })
 		return db
 	}
-	c := pqClient{ctx, j, open(), open()}
+	c := pqClient{ctx, j, open(), open(), map[string]*sql.Stmt{}}
+	var on querier = c.db
+	commit := func(body func()) {
+		tx := must(c.db.BeginTx(ctx, nil))
+		on = tx
+		body()
+		on = c.db
+		if err := tx.Commit(); !errors.Is(err, pq.ErrInFailedTransaction) {
+			check(err)
+		}
+	}
 	return steps{
 		"parameter": func() []string { return c.column(c.db, "select $1::int + 1", 41) },
 		"error":     func() []string { return c.fails(ctx, "select missing") },
@@ -66,7 +77,7 @@ func pqSteps(ctx context.Context, t *testing.T, j job) steps {
 			return lines
 		},
 		"unanswerable": func() []string { return c.fails(ctx, askInVain) },
-	}
+	}.withScripts(func(query string) []string { return c.people(on, query) }, commit)
 }
 
 type querier interface {
@@ -83,6 +94,23 @@ func (c pqClient) column(on querier, query string, args ...any) (values []string
 	}
 	check(rows.Err())
 	return values
+}
+
+// people prepares a statement outside a transaction, if it may: lib/pq names none by itself.
+func (c pqClient) people(on querier, query string) []string {
+	run := func() (*sql.Rows, error) { return on.QueryContext(c.ctx, query, 7) }
+	if on == c.db && !c.unnamed {
+		if c.prepared[query] == nil {
+			c.prepared[query] = must(c.db.PrepareContext(c.ctx, query))
+		}
+		run = func() (*sql.Rows, error) { return c.prepared[query].QueryContext(c.ctx, 7) }
+	}
+	rows, err := run()
+	if err != nil {
+		return []string{sqlState(err)}
+	}
+	defer rows.Close()
+	return scanPeople(must(rows.Columns()), rows)
 }
 
 func (c pqClient) fails(ctx context.Context, query string) []string {

@@ -23,6 +23,8 @@ create table numbers as select generate_series(1, 5) as n;
 create table undone(n int);
 create table copied(word text);
 create table batched(n int);
+create table guests(like people);
+create sequence arrivals; -- counts even the inserts that were rolled back
 
 -- Returns once another session of this database runs pg_sleep, which is the time to cancel it.
 create procedure await_sleeper() language plpgsql set statement_timeout = '1min' as $$ begin
@@ -41,6 +43,27 @@ const (
 	// runs is enough for JDBC and psycopg 3 to name a statement, and for JDBC to ask for binary.
 	runs   = 7
 	person = "7|Zoë|12.50|2024-02-29T12:30:45|true|null"
+	guest  = "7|guest2|12.50|2024-02-29T12:30:45|true|null"
+
+	// The scripted model declines these, so only the rules can mend them.
+	slipInPeople = "select id, nmae, balance, joined, active, nickname from people where id = $1"
+	slipInGuests = "select id, nmae, balance, joined, active, nickname from guests where id = $1"
+	insertGuest  = "insert into guests select id, 'guest' || nextval('arrivals'), balance, joined, active from people where id = $1"
+)
+
+// scripts holds the statements of the steps about repair. A driver runs each with 7 for $1, and gives a line
+// for each row, read by its labels, and the SQLSTATE of an error. It runs the script of "repair" outside a
+// transaction, and each of the others in one that it then commits.
+var scripts = map[string][]string{
+	"repair":           slices.Repeat([]string{slipInPeople}, runs),
+	"repair_refused":   {insertGuest, "select * from zeppelins where id = $1", "select $1::int", slipInPeople},
+	"repair_committed": {slipInPeople + " and active", insertGuest, slipInGuests}, // two shapes that are new
+}
+
+// What the scripts leave behind, as another connection sees it: the second of two inserts, and no more.
+const (
+	selectGuests = "select name, last_value from guests, arrivals"
+	guestsLeft   = "guest2|2"
 )
 
 func scriptedModel(_ context.Context, req ensemble.Request) string {
@@ -74,6 +97,9 @@ var scenario = []struct {
 	{"cursor", []string{"1", "2", "3", "4", "5"}}, // an answer, two rows at a time
 	{"pipeline", []string{"1", person, "2"}},      // a question between two statements
 	{"unanswerable", []string{"P0002", "1"}},
+	{"repair", slices.Repeat([]string{person}, runs)},
+	{"repair_refused", []string{"42P01", "25P02", "25P02"}},
+	{"repair_committed", []string{person, guest}},
 }
 
 // A job is one run of a driver.
@@ -88,7 +114,7 @@ type job struct {
 // A transcript holds the lines of each step. A step that fails gives the error as its line.
 type transcript map[string][]string
 
-// external runs a client program. It takes the steps as arguments and the rest of the job
+// external runs a client program. It takes the steps as arguments and the rest of the job and the scripts
 // from the environment, and prints lines of the form "step: text".
 func external(program string, args ...string) func(*testing.T, job) transcript {
 	return func(t *testing.T, j job) transcript {
@@ -96,6 +122,9 @@ func external(program string, args ...string) func(*testing.T, job) transcript {
 		cmd.Env = append(cmd.Environ(), "URL="+j.url, "UNNAMED="+strconv.FormatBool(j.unnamed),
 			fmt.Sprint("PATIENCE_MS=", j.patience.Milliseconds()), "TZ=UTC", "PYTHONUTF8=1",
 			"NODE_PATH="+installed("NODE", "node_modules"), "NODE_EXTRA_CA_CERTS="+j.rootCert)
+		for step, script := range scripts {
+			cmd.Env = append(cmd.Env, "SCRIPT_"+step+"="+strings.Join(script, "\n"))
+		}
 		printed, err := output(cmd)
 		if err != nil {
 			t.Error(err)
@@ -111,6 +140,26 @@ func external(program string, args ...string) func(*testing.T, job) transcript {
 
 // steps is the scenario for a driver in Go. A step gives up by panicking, as must does.
 type steps map[string]func() []string
+
+// withScripts adds the steps of scripts, given how the driver runs one statement and commits a transaction.
+func (s steps) withScripts(run func(sql string) []string, commit func(body func())) steps {
+	for step, script := range scripts {
+		s[step] = func() (lines []string) {
+			body := func() {
+				for _, sql := range script {
+					lines = append(lines, run(sql)...)
+				}
+			}
+			if step == "repair" {
+				body()
+			} else {
+				commit(body)
+			}
+			return lines
+		}
+	}
+	return s
+}
 
 func inProcess(connect func(context.Context, *testing.T, job) steps) func(*testing.T, job) transcript {
 	return func(t *testing.T, j job) transcript {
@@ -171,6 +220,32 @@ func scanPerson(row interface{ Scan(...any) error }) string {
 		nickname = new("null")
 	}
 	return fmt.Sprintf("%d|%s|%.2f|%s|%t|%s", id, name, balance, joined.Format("2006-01-02T15:04:05"), active, *nickname)
+}
+
+// labelled gives a row's line if it has the labels that the scripts write, and else the labels.
+func labelled(labels []string, line string) string {
+	if got := strings.Join(labels, ", "); got != "id, nmae, balance, joined, active, nickname" {
+		return got
+	}
+	return line
+}
+
+// A resultSet is the rows of pgx or lib/pq.
+type resultSet interface {
+	Next() bool
+	Scan(...any) error
+	Err() error
+}
+
+// scanPeople gives a line for each row, and one for an error.
+func scanPeople(labels []string, rows resultSet) (lines []string) {
+	for rows.Next() {
+		lines = append(lines, labelled(labels, scanPerson(rows)))
+	}
+	if err := rows.Err(); err != nil {
+		lines = append(lines, sqlState(err))
+	}
+	return lines
 }
 
 // sqlState returns the code of an error of pgx or lib/pq.

@@ -101,6 +101,12 @@ public class WithJdbc {
         sayAll(question.executeQuery());
       }
       case "unanswerable" -> fails(conn.createStatement(), "-- nl: will it rain?");
+      case "repair" -> script();
+      case "repair_refused", "repair_committed" -> {
+        conn.setAutoCommit(false); // BEGIN goes out with the first statement
+        script();
+        conn.commit();
+      }
       default -> throw new IllegalArgumentException(step);
     }
   }
@@ -111,10 +117,28 @@ public class WithJdbc {
       conn.setAutoCommit(run < 7);
       ResultSet row = query.executeQuery();
       row.next();
-      say(String.format("%s|%s|%s|%s|%s|%s",
-          (Integer) row.getObject(1), (String) row.getObject(2), (BigDecimal) row.getObject(3),
-          ((Timestamp) row.getObject(4)).toLocalDateTime(), (Boolean) row.getObject(5), row.getObject(6)));
+      sayPerson(row, "name");
     }
+  }
+
+  static void script() {
+    for (String sql : System.getenv("SCRIPT_" + step).split("\n")) {
+      try (PreparedStatement statement = conn.prepareStatement(sql.replace("$1", "?"))) {
+        statement.setInt(1, 7);
+        ResultSet rows = statement.execute() ? statement.getResultSet() : null;
+        while (rows != null && rows.next()) {
+          sayPerson(rows, "nmae");
+        }
+      } catch (SQLException error) {
+        say(error.getSQLState());
+      }
+    }
+  }
+
+  static void sayPerson(ResultSet row, String nameLabel) throws SQLException {
+    say(String.format("%s|%s|%s|%s|%s|%s",
+        (Integer) row.getObject("id"), (String) row.getObject(nameLabel), (BigDecimal) row.getObject("balance"),
+        ((Timestamp) row.getObject("joined")).toLocalDateTime(), (Boolean) row.getObject("active"), row.getObject("nickname")));
   }
 
   static void fails(Statement statement, String sql) throws SQLException {

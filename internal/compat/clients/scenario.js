@@ -30,6 +30,30 @@ exports.sevenPeople = async (fetchRow) => {
   return lines;
 };
 
+/** @typedef {(sql: string, values: number[]) => Promise<readonly Record<string, any>[]>} Fetch */
+
+/**
+ * Makes the steps about repair, given how the driver runs one statement and commits a transaction.
+ * @param {Fetch} fetch
+ * @param {(body: (fetch: Fetch) => Promise<void>) => Promise<unknown>} commit
+ * @returns {Record<string, () => Promise<string[]>>}
+ */
+exports.scripts = (fetch, commit) => {
+  /** @type {(step: string) => Promise<string[]>} */
+  const take = async (step) => {
+    const lines = /** @type {string[]} */ ([]);
+    const body = async (/** @type {Fetch} */ run) => {
+      for (const sql of String(process.env[`SCRIPT_${step}`]).split("\n")) {
+        const rows = await run(sql, [7]).catch((error) => void lines.push(error.code));
+        for (const row of rows ?? []) lines.push(exports.person({ ...row, name: row.nmae }));
+      }
+    };
+    await (step === "repair" ? body(fetch) : commit(body));
+    return lines;
+  };
+  return Object.fromEntries(["repair", "repair_refused", "repair_committed"].map((step) => [step, () => take(step)]));
+};
+
 /** @returns {Promise<string>} */
 exports.noNotification = () => require("node:timers/promises").setTimeout(Number(process.env.PATIENCE_MS), "no notification");
 

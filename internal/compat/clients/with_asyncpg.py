@@ -2,10 +2,12 @@
 
 import asyncio
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import asyncpg
-from scenario import ASK_IN_VAIN, ASK_NUMBERS, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play
+from scenario import ASK_IN_VAIN, ASK_NUMBERS, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
 
 run = asyncio.new_event_loop().run_until_complete
 options: dict[str, Any] = {"statement_cache_size": 0} if UNNAMED else {}
@@ -76,6 +78,14 @@ async def cursor() -> Lines:
         return [n async for (n,) in conn.cursor(ASK_NUMBERS, prefetch=2)]
 
 
+@contextmanager
+def committed() -> Iterator[None]:
+    transaction = conn.transaction()
+    run(transaction.start())
+    yield
+    run(transaction.commit())
+
+
 play({
     "parameter": lambda: run(parameter()),
     "error": lambda: run(fails("select missing")),
@@ -89,4 +99,5 @@ play({
     "question": lambda: run(repeat(ASK_PEOPLE)),
     "cursor": lambda: run(cursor()),
     "unanswerable": lambda: run(fails(ASK_IN_VAIN)),
+    **scripts(lambda sql, value: run(conn.fetch(sql, value)), committed),
 })

@@ -1,5 +1,6 @@
 // @ts-check
 // The scenario with node-postgres.
+const { hash } = require("node:crypto");
 const { once } = require("node:events");
 const { Readable } = require("node:stream");
 const { text } = require("node:stream/consumers");
@@ -25,6 +26,12 @@ const repeat = async (name, sql) => {
   const outside = await s.sevenPeople(fetchRow);
   await client.query("begin");
   return outside.concat(await s.sevenPeople(fetchRow).finally(() => client.query("commit")));
+};
+
+/** @type {(sql: string, values: number[]) => Promise<Record<string, any>[]>} */
+const fetchRows = async (sql, values) => {
+  const name = s.unnamed ? undefined : hash("md5", sql);
+  return (await client.query({ text: sql, values, name })).rows;
 };
 
 /** @type {Record<string, () => Promise<unknown[]>>} */
@@ -68,6 +75,11 @@ const steps = {
     return rows.map((row) => row.n);
   },
   unanswerable: () => fails(s.askInVain),
+  ...s.scripts(fetchRows, async (body) => {
+    await client.query("begin");
+    await body(fetchRows);
+    await client.query("commit");
+  }),
 };
 
 Promise.all([client.connect(), other.connect()]).then(() => s.play(steps));

@@ -1,6 +1,7 @@
 // @ts-check
 // The scenario with Postgres.js.
 /** @import { PendingQuery, Row, Sql } from "postgres" */
+const assert = require("node:assert");
 const { Readable } = require("node:stream");
 const { text } = require("node:stream/consumers");
 const { pipeline } = require("node:stream/promises");
@@ -29,6 +30,9 @@ const repeat = async (query) => [
   ...(await s.sevenPeople(async () => (await extended(sql, query))[0])),
   ...(await sql.begin((tx) => s.sevenPeople(async () => (await extended(tx, query))[0]))),
 ];
+
+/** @type {(on: Pick<Sql, "unsafe">) => (query: string, values: number[]) => Promise<Row[]>} */
+const fetchOn = (on) => (query, values) => on.unsafe(query, values, { prepare: true });
 
 s.play({
   parameter: async () => [await one(sql`select ${41}::int + 1`)],
@@ -74,4 +78,6 @@ s.play({
   },
   pipeline: () => Promise.all([one(sql`select 1`), sql`/* nl: who is there? */`.then(([row]) => s.person(row)), one(sql`select 2`)]),
   unanswerable: () => fails(extended(sql, s.askInVain)),
+  // Once a statement has failed, begin rolls back and throws that error again, even if it was caught.
+  ...s.scripts(fetchOn(sql), (body) => sql.begin((tx) => body(fetchOn(tx))).catch((error) => assert.equal(error.code, "42P01"))),
 });

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg2
-from psycopg2.extras import execute_batch
-from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, URL, Lines, person, play
+from psycopg2.extras import RealDictCursor, execute_batch
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, URL, Lines, person, play, scripts
 
 conn, other = psycopg2.connect(URL), psycopg2.connect(URL)
 conn.autocommit = other.autocommit = True
@@ -93,6 +93,19 @@ def cursor() -> Lines:
         yield from (n for (n,) in numbers)
 
 
+def fetch(sql: str, value: int) -> list[Any]:
+    rows = conn.cursor(cursor_factory=RealDictCursor)
+    rows.execute(sql.replace("$1", "%s"), [value])
+    return rows.fetchall() if rows.description else []
+
+
+@contextmanager
+def committed() -> Iterator[None]:
+    with transaction():
+        yield
+        conn.commit()
+
+
 play({
     "parameter": lambda: row("select %s::int + 1", 41),
     "error": lambda: fails("select missing"),
@@ -106,4 +119,5 @@ play({
     "question": lambda: repeat(ASK_PEOPLE),
     "cursor": cursor,
     "unanswerable": lambda: fails(ASK_IN_VAIN),
+    **scripts(fetch, committed),
 })

@@ -1,10 +1,13 @@
 """The scenario with psycopg 3."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
-from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play
+from psycopg.rows import dict_row
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
 
 conn, other = psycopg.connect(URL, autocommit=True), psycopg.connect(URL, autocommit=True)
 if UNNAMED:
@@ -80,6 +83,20 @@ def pipeline() -> Lines:
     return [before[0], person(answer), after[0]]
 
 
+def fetch(sql: str, value: int) -> list[Any]:
+    rows = conn.cursor(row_factory=dict_row, binary=True).execute(sql.replace("$1", "%s"), [value])
+    return rows.fetchall() if rows.description else []
+
+
+@contextmanager
+def committed() -> Iterator[None]:
+    """Run in the driver's default mode, in which it sends BEGIN itself."""
+    conn.autocommit = False
+    yield
+    conn.commit()
+    conn.autocommit = True
+
+
 play({
     "parameter": lambda: row("select %s::int + 1", 41),
     "error": lambda: fails("select missing"),
@@ -94,4 +111,5 @@ play({
     "cursor": cursor,
     "pipeline": pipeline,
     "unanswerable": lambda: fails(ASK_IN_VAIN),
+    **scripts(fetch, committed),
 })
