@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// flight is a copy of the requests that were sent to an idle server, up to one
+// flight is a copy of the requests that were sent to a server with no work to lose, up to one
 // Sync or Query. It is kept only while none of them has run, so that if one
 // fails, it and those that the server then skips can be taken back.
 type flight struct {
@@ -23,7 +23,8 @@ func (s *session) canTakeBack() bool {
 	if f := s.flight; f != nil {
 		return !f.ended && !f.bound
 	}
-	return s.protocol.pending() == 0 && s.protocol.status == Idle
+	p := &s.protocol
+	return p.pending() == 0 && (p.status == Idle || p.status == InBatch && !p.bound)
 }
 
 // record adds the message that begins data, and is about to be sent, to the flight.

@@ -92,7 +92,7 @@ func (s *session) endLoan(answered bool) {
 }
 
 // Loan is a Handler's use of its client's connection, valid until Serve or Mend
-// returns, and not for concurrent use except for Tell. Send and Forward queue
+// returns, and not for concurrent use except for Tell and EndWithClient. Send and Forward queue
 // requests, and Wait makes the round trip.
 type Loan struct {
 	s        *session
@@ -243,6 +243,7 @@ func (l *Loan) Abandon(cause error) {
 type State struct {
 	Status      Status
 	Encoding    string // client_encoding
+	OldEscapes  bool   // standard_conforming_strings is off
 	Transaction uint64 // differs from one transaction to the next
 	Begins      uint64 // grows when the client executes BEGIN
 	Executed    bool   // the client has run a statement by Execute since the server was last Idle
@@ -253,7 +254,7 @@ func (l *Loan) State() State {
 	s := l.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return State{s.protocol.status, s.encoding, s.protocol.transaction, s.protocol.begins, s.protocol.executed}
+	return State{s.protocol.status, s.encoding, s.oldEscapes, s.protocol.transaction, s.protocol.begins, s.protocol.executed}
 }
 
 // inbox reads the replies that a session has routed to its borrower.

@@ -61,6 +61,7 @@ type protocol struct {
 	transaction uint64 // these three are as in State
 	begins      uint64
 	executed    bool
+	bound       bool // anyone has made or run a portal since the server was last Idle
 }
 
 // newProtocol returns the state just after authentication, with ReadyForQuery to come.
@@ -130,6 +131,7 @@ func (p *protocol) received(kind byte, body []byte) route {
 		if p.status == Idle {
 			p.status = InBatch
 		}
+		p.bound = p.bound || head.kind == Bind || head.kind == Execute
 		p.pop()
 	}
 	if head.origin == fromBorrower {
@@ -163,7 +165,7 @@ func (p *protocol) ready(head request, body []byte) bool {
 	}
 	if p.status == Idle {
 		p.transaction++
-		p.executed = false
+		p.executed, p.bound = false, false
 	}
 	if !head.endsWithReady() {
 		return false

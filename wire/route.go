@@ -155,6 +155,8 @@ func (s *session) replyRoute(data []byte) (to route, ok bool) {
 	case parameterStatus:
 		if value, ok := bytes.CutPrefix(msg.Body, []byte("client_encoding\x00")); ok {
 			s.encoding = string(bytes.TrimRight(value, "\x00"))
+		} else if value, ok := bytes.CutPrefix(msg.Body, []byte("standard_conforming_strings\x00")); ok {
+			s.oldEscapes = string(value) == "off\x00"
 		}
 	case backendKeyData:
 		s.server.keys.add(s, string(msg.Body))

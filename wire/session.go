@@ -38,6 +38,7 @@ type session struct {
 
 	key          string // BackendKeyData
 	encoding     string // client_encoding
+	oldEscapes   bool   // standard_conforming_strings is off
 	cancels      int    // cancel requests under way; a request sent now could be their victim
 	farewellSent bool   // a Terminate or a FATAL error has explained the coming disconnect
 

@@ -37,16 +37,6 @@ var pgxExceptions = map[string]string{
 	"TestLogAcquire":                   "dials a socket in /invalid",
 }
 
-// pgxRepaired are the tests that misspell SELECT to get a syntax error, with the statement that each sends.
-// The proxy repairs it, so they must fail by default, and pass with repair off. docs/clients.md lists them too.
-var pgxRepaired = map[string]string{
-	"TestExecFailure":                                       "selct;",
-	"TestExecFailureWithArguments":                          "selct $1;",
-	"TestExecContextFailureWithoutCancelation":              "selct;",
-	"TestExecContextFailureWithoutCancelationWithArguments": "selct $1;",
-	"TestConnReleaseClosesConnInFailedTransaction":          "selct",
-}
-
 const pgxRules = `local all all md5
 host all pgx_md5 127.0.0.1/32 md5
 host all pgx_pw 127.0.0.1/32 password
@@ -83,16 +73,6 @@ func TestPgxOwnSuite(t *testing.T) {
 	running.Go(func() { proxied = pgxTests(t, dir, proxiedEnv) })
 	running.Wait()
 
-	unrepairing := startProxy(t, second.Addr+"?sslmode=disable", "--repair", "off")
-	unrepaired := pgxTests(t, dir, pgxEnv(unrepairing, unrepairing, "host="+sockets+" port=6543"), "-run", anyOf(pgxRepaired))
-	for name, off := range unrepaired {
-		_, test, _ := strings.Cut(name, " ")
-		if sql, top := pgxRepaired[test]; top && proxied[name].action != "fail" {
-			t.Errorf("%s is no exception any more: %q is not repaired", name, sql)
-		}
-		proxied[name] = off
-	}
-
 	tally := map[string]int{}
 	every := maps.Clone(direct)
 	maps.Copy(every, proxied)
@@ -107,8 +87,7 @@ func TestPgxOwnSuite(t *testing.T) {
 		}
 		tally[proxied[name].action]++
 	}
-	t.Logf("through the proxy: %d pass, %d skip, %d fail; %d of these ran with repair off",
-		tally["pass"], tally["skip"], tally["fail"], len(unrepaired))
+	t.Logf("through the proxy: %d pass, %d skip, %d fail", tally["pass"], tally["skip"], tally["fail"])
 }
 
 func pgxServer(t *testing.T, dir string) *postgres {
@@ -137,14 +116,10 @@ func pgxEnv(address, tlsAddress, socket string) []string {
 	}
 }
 
-// anyOf returns a pattern for the tests that a table names.
-func anyOf(tests map[string]string) string {
-	return "^(" + strings.Join(slices.Collect(maps.Keys(tests)), "|") + ")$"
-}
-
-func pgxTests(t *testing.T, dir string, env []string, flags ...string) outcomes {
-	args := []string{"test", "-json", "-count=1", "-vet=off", "-p=2", "-parallel=4", "-skip", anyOf(pgxExceptions)}
-	cmd := exec.CommandContext(t.Context(), "go", slices.Concat(args, flags, pgxPackages)...)
+func pgxTests(t *testing.T, dir string, env []string) outcomes {
+	skip := "^(" + strings.Join(slices.Collect(maps.Keys(pgxExceptions)), "|") + ")$"
+	args := []string{"test", "-json", "-count=1", "-vet=off", "-p=2", "-parallel=4", "-skip", skip}
+	cmd := exec.CommandContext(t.Context(), "go", append(args, pgxPackages...)...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), env...)
 	events, runErr := output(cmd) // an error if any test fails, which the outcomes tell better

@@ -41,7 +41,7 @@ type Statement struct {
 // the first statement that is not Empty. For SQL without markers it allocates
 // nothing and reads only the first tokens.
 func First(text []byte) Kind {
-	if mayComplain(text) && slices.ContainsFunc(Split(text), Statement.Complains) {
+	if MayComplain(text) && slices.ContainsFunc(Split(text), Statement.Complains) {
 		return Fix
 	}
 	for l := lexer(text); len(l) > 0; l.cut(";") {
@@ -52,8 +52,8 @@ func First(text []byte) Kind {
 	return Empty
 }
 
-// mayComplain looks for "fix:", far more quickly than a lexer could.
-func mayComplain(text []byte) bool {
+// MayComplain reports whether text has "fix:" anywhere, far more quickly than a lexer could.
+func MayComplain(text []byte) bool {
 	for colon := bytes.IndexByte(text, ':'); colon >= 0; colon = bytes.IndexByte(text, ':') {
 		before := bytes.TrimSpace(text[:colon])
 		if bytes.EqualFold(before[max(0, len(before)-3):], []byte("fix")) {
@@ -113,7 +113,7 @@ func (l *lexer) statement() Statement {
 	if l.atEnd() && (asked.Kind != Empty || !selects) {
 		return asked
 	}
-	if rest := *l; !selects {
+	if rest := *l; !selects && asked.Kind != Fix {
 		if s, ok := rest.setting(); ok {
 			*l = rest
 			return s

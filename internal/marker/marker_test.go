@@ -31,6 +31,7 @@ func TestSplit(t *testing.T) {
 		"\ufeffselect 1 /* nl-fix: wrong */;":           {{Kind: Fix, Text: "wrong", SQL: "select 1 /* nl-fix: wrong */"}},
 		"set nl.k = 1; delete from t; -- nl-fix: wrong": {{Kind: Set, Name: "k", Text: "1"}, {Kind: Fix, Text: "wrong", SQL: "delete from t"}},
 		"begin; delete from t; nl-fix: wrong":           {{Kind: Fix, Text: "wrong", SQL: "begin\n;delete from t"}},
+		"/* nl-fix: wrong */ reset all; delete from t":  {{Kind: Fix, Text: "wrong", SQL: "/* nl-fix: wrong */ reset all\n;delete from t"}},
 		"select '/* nl-fix: no */' -- prefix: no":       sql,
 
 		"":                           nil,
@@ -67,9 +68,10 @@ var seed = maphash.MakeSeed()
 func TestShapeIgnoresOnlyLiteralsAndComments(t *testing.T) {
 	want := Shape(seed, []byte("select a, b from t where c in (1) and d = 'x'"))
 	for sql, same := range map[string]bool{
-		"/* trace */ select a,b from t where c in (7, 8, 9) and d = $1": true,
-		"select a b from t where c in (1) and d = 'x'":                  false,
-		"select b, a from t where c in (1) and d = 'x'":                 false,
+		"/* trace */ select a,b from t where c in (7, 8, 9) and d = 'y'": true,
+		"select a, b from t where c in (1) and d = 5":                    false,
+		"select a b from t where c in (1) and d = 'x'":                   false,
+		"select b, a from t where c in (1) and d = 'x'":                  false,
 	} {
 		if got := Shape(seed, []byte(sql)); (got == want) != same {
 			t.Errorf("%s: the same shape is %v", sql, !same)

@@ -11,21 +11,37 @@ func Verb(text []byte) []byte {
 	return l.word()
 }
 
-// Shape hashes text without its comments and literals, and so that lists of
-// literals hash alike whatever their length. It allocates nothing.
-func Shape(seed maphash.Seed, text []byte) (sum uint64) {
-	afterValue := false
+// Shape hashes text without its comments and the values of its literals, and so
+// that lists of literals in brackets hash alike whatever their length. It allocates nothing.
+func Shape(seed maphash.Seed, text []byte) uint64 {
+	var sum, afterValue uint64
+	var last, beforeLast byte
+	depth := 0
 	for l := lexer(text); ; {
 		if l.comments(); len(l) == 0 {
 			return sum
 		}
-		rest := l
+		token := l
 		l.skipToken()
-		c := rest[0]
-		isValue := c == '\'' || c == '$' || '0' <= c && c <= '9'
-		if !isValue && (c != ',' || !afterValue) {
-			sum = sum*31 + maphash.Bytes(seed, rest[:len(rest)-len(l)])
+		token = token[:len(token)-len(l)]
+		kind := token[0]
+		switch {
+		case '0' <= kind && kind <= '9':
+			kind = '0'
+		case kind == '(':
+			depth++
+		case kind == ')':
+			depth--
 		}
-		afterValue = isValue
+		switch {
+		case kind != '0' && kind != '\'' && kind != '$':
+			sum = sum*31 + maphash.Bytes(seed, token)
+		case depth > 0 && last == ',' && beforeLast == kind:
+			sum = afterValue
+		default:
+			sum = sum*31 + uint64(kind)
+			afterValue = sum
+		}
+		last, beforeLast = kind, last
 	}
 }

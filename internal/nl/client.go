@@ -25,9 +25,11 @@ type client struct {
 	seen      *scope // at the last question
 	last      []lastRow
 
-	previous  []byte // its last read or change of rows, for a complaint
-	login     uint64 // a hash of its user and database
-	lastShape uint64 // of its last statement, if that is a read whose failure cannot be taken back
+	previous  []byte    // its last read or change of rows, for a complaint
+	parsed    []byte    // the name of its last statement
+	login     uint64    // a hash of its user and database
+	unchecked uint64    // the shape of its last statement, if that needs a precheck
+	spared    [8]uint64 // the last shapes that were spared one
 }
 
 // cString splits body after its first NUL-terminated string.
@@ -39,10 +41,17 @@ func cString(body []byte) (s, rest []byte) {
 func (c *client) Claims(msg wire.Message, mendable bool) bool {
 	switch msg.Type {
 	case wire.Query:
+		c.parsed = c.parsed[:0]
 		return c.concerns(msg, mendable) || c.db.Adopted() || c.pins.holdUnnamed()
 	case wire.Parse:
 		name, _ := cString(msg.Body)
+		c.parsed = append(c.parsed[:0], significant(name)...)
 		return c.concerns(msg, mendable) || c.pins.statement(name) != nil
+	case wire.Bind:
+		_, rest := cString(msg.Body)
+		if name, _ := cString(rest); !bytes.Equal(significant(name), c.parsed) {
+			c.previous = c.previous[:0] // we do not know what it runs
+		}
 	case wire.Sync, wire.FunctionCall:
 		return c.db.Adopted()
 	}
@@ -53,8 +62,9 @@ func (c *client) Claims(msg wire.Message, mendable bool) bool {
 func (c *client) concerns(msg wire.Message, mendable bool) bool {
 	text := textOf(msg)
 	kind := marker.First(text)
-	c.lastShape = 0
-	if kind.Ours() || kind == marker.Empty && c.needsTip && !msg.Truncated || c.watch(text, mendable) {
+	c.unchecked = 0
+	mayHideComplaint := bytes.IndexByte(text, '\\') >= 0 && marker.MayComplain(text) // see misreads
+	if kind.Ours() || mayHideComplaint || kind == marker.Empty && c.needsTip && !msg.Truncated || c.watch(text, mendable) {
 		return true
 	}
 	return len(c.overrides) > 0 && slices.ContainsFunc(marker.Split(text), changesSettings)
@@ -107,6 +117,9 @@ func (c *client) query(ctx context.Context, msg wire.Message) bool {
 // sort returns the statements of text and whether we answer them. If not,
 // they are about to go to the server, and it takes note of them.
 func (c *client) sort(text []byte, truncated bool) (statements []marker.Statement, ours bool) {
+	if c.misreads(string(text)) {
+		text = []byte(oldEscapes.Replace(string(text)))
+	}
 	statements = marker.Split(text)
 	if slices.ContainsFunc(statements, marker.Statement.Complains) { // its SQL must not be sent
 		return slices.DeleteFunc(statements, func(s marker.Statement) bool { return !c.knowsSetting(s) }), true

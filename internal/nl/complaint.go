@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	aboutSpeed = regexp.MustCompile(`(?i)\b(slow|fast|quick|speed|perform|optimi[sz]|efficien|expensive|time[sd]? ?out|takes?\b.*\b(long|ages|forever|seconds|minutes|hours))`)
-	aboutRows  = regexp.MustCompile(`(?i)\b(wrong|incorrect|missing|duplicate|instead|expected|too (many|few|high|low))`)
+	aboutSpeed = regexp.MustCompile(`(?i)\b((too|is|very|so|runs|'s) slow|slowly|(it|this|run|be|go) (faster|quicker)|speed (it |this )?up|` +
+		`optimi[sz]e|inefficient|time[sd] out|takes\b.*\b(long|ages|forever|seconds|minutes|hours))\b|^(slow|faster|performance)\W*$`)
+	aboutRows = regexp.MustCompile(`(?i)\b(wrong|incorrect|missing|duplicate|instead|expected|too (many|few|high|low))`)
 
 	errUnmaskable = wire.Errorf("42601", "the query's quotes are broken, so its values cannot be hidden from the model")
 )
@@ -37,6 +38,8 @@ func (c *client) complaintJob(s marker.Statement, complaint string, parameters [
 		return j, wire.Errorf("54000", "the statement to fix is longer than %d kB", maxText>>10)
 	case slices.ContainsFunc(ts, func(t sqltext.Token) bool { return t.Text == ";" }):
 		return j, wire.Errorf("42601", "nl-fix: takes one statement, so none of these was run")
+	case c.misreads(text):
+		return j, errOldEscapes
 	case !c.service.config.ShareValues && !sqltext.Maskable(j.sql):
 		return j, errUnmaskable
 	}

@@ -28,6 +28,13 @@ func TestAComplaintIsAboutTheStatementBesideItOrBefore(t *testing.T) {
 	s.run("set nl.k = 3")
 	s.expect("nl-fix: only paid ones;", "50")
 	contains(t, f.shown(), "Complaint: only paid ones", "sum\n70", "the same result")
+	s.expect(allOrders+" /* nl-fix: leave out the expensive ones, and fast food */", "50")
+
+	_, err := s.Prepare(t.Context(), "earlier", countOrders, nil)
+	proxytest.Check(t, err)
+	s.run(allOrders)
+	proxytest.Check(t, s.ExecPrepared(t.Context(), "earlier", nil, nil, nil).Read().Err)
+	s.fails("nl-fix: only paid ones;", "42601")
 }
 
 func TestAWriteBesideAComplaintIsShownAndNeverRun(t *testing.T) {
@@ -38,6 +45,8 @@ func TestAWriteBesideAComplaintIsShownAndNeverRun(t *testing.T) {
 	s.expect("delete from orders /* nl-fix: only those with no total */", fixed)
 	s.expect("set nl.unknown = 1; delete from orders; -- nl-fix: only those with no total", fixed)
 	s.fails("delete from orders; delete from customers /* nl-fix: too much */", "42601")
+
+	f.connect("standard_conforming_strings=off").fails(`delete from orders where status <> 'it\'s' /* nl-fix: too much */`, "0A000")
 
 	f.submit(fixed + " and id = $1")
 	result := s.ExecParams(t.Context(), "delete from orders where id = $1 -- nl-fix: only with no total", [][]byte{[]byte("4")}, nil, nil, nil).Read()

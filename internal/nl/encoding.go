@@ -7,6 +7,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
+
+	"pgjury/wire"
 )
 
 // ianaNames turns Postgres's names for character sets into the registry's.
@@ -35,3 +37,13 @@ func (c *client) encode(text string) string {
 	encoded, _ := encoding.ReplaceUnsupported(c.charset().NewEncoder()).String(sendable(text))
 	return encoded
 }
+
+var errOldEscapes = wire.Errorf("0A000", "pgjury cannot read a statement with a backslash while standard_conforming_strings is off")
+
+// misreads reports whether our lexers and the server may disagree on where the strings of sql end.
+func (c *client) misreads(sql string) bool {
+	return strings.Contains(sql, `\`) && c.loan.State().OldEscapes
+}
+
+// oldEscapes leaves a backslash in each string that has one, but none that hides a quote.
+var oldEscapes = strings.NewReplacer(`\\`, `\_`, `\'`, `\_`)

@@ -57,10 +57,16 @@ func (c *client) mayRepair() bool {
 }
 
 func (c *client) ClaimsFailure(msg wire.Message, failure *wire.Error) bool {
-	if c.lastShape != 0 {
-		c.service.trusted.remove(c.lastShape)
+	if !aboutText(failure) {
+		return false
 	}
-	return msg.Type != 0 && c.mayRepair() && aboutText(failure) && repairable(msg)
+	if msg.Type == 0 {
+		for _, shape := range c.spared { // in a pipeline it can be any of them
+			c.service.trusted.remove(shape)
+		}
+		return false
+	}
+	return c.mayRepair() && repairable(msg)
 }
 
 // trusted holds the shapes of reads that need no precheck, since they did not
@@ -87,30 +93,40 @@ func (c *client) watch(text []byte, mendable bool) bool {
 	if !reads || mendable || len(text) > maxText || !c.mayRepair() {
 		return false
 	}
-	c.lastShape = c.login ^ marker.Shape(c.service.trusted.seed, text)
-	return !c.service.trusted.has(c.lastShape)
+	shape := c.login ^ marker.Shape(c.service.trusted.seed, text)
+	if c.service.trusted.has(shape) {
+		c.spare(shape)
+	} else {
+		c.unchecked = shape
+	}
+	return c.unchecked != 0
+}
+
+func (c *client) spare(shape uint64) {
+	copy(c.spared[1:], c.spared[:])
+	c.spared[0] = shape
 }
 
 // precheck has the server parse a read whose failure could not be taken back,
 // as in a transaction. It reports whether that failed, and msg is answered.
 func (c *client) precheck(ctx context.Context, msg wire.Message) bool {
-	shape := c.lastShape
-	if shape == 0 || c.service.trusted.has(shape) {
+	status := c.loan.State().Status
+	if c.unchecked == 0 || status == wire.Aborted {
 		return false
 	}
-	status := c.loan.State().Status
-	if r, ok := newRequest(msg); ok && (status == wire.Idle || status == wire.InBlock) && repairable(msg) {
+	if r, ok := newRequest(msg); ok && (status == wire.Idle || status == wire.InBlock) && !c.misreads(r.Query) && repairable(msg) {
 		failure, failed := errors.AsType[*wire.Error](c.db.Check(ctx, r.Query, r.ParameterOIDs))
 		switch {
 		case failed && aboutText(failure):
 			c.mend(ctx, r, failure)
 			return true
-		case failed || ctx.Err() != nil: // a second try would wait for the same lock again
+		case failed && unlucky(failure) || ctx.Err() != nil: // a second try would wait for the same lock again
 			c.refuse(ctx, r, failure)
 			return true
 		}
 	}
-	c.service.trusted.add(shape)
+	c.service.trusted.add(c.unchecked)
+	c.spare(c.unchecked)
 	return false
 }
 

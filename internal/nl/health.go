@@ -21,11 +21,12 @@ type letdown struct {
 	missed time.Duration // a repair with a longer deadline may still try
 }
 
-// note records why a repair's jury came to no end.
-func (h *health) note(ctx context.Context, s *scope, err error) {
+// note records why a repair's jury came to no end. A model that fails at once
+// keeps nobody waiting, and may have refused only this request.
+func (h *health) note(ctx context.Context, s *scope, err error, took time.Duration) {
 	if _, ofServer := errors.AsType[*wire.Error](err); errors.Is(context.Cause(ctx), errTimeout) {
 		h.last.Store(&letdown{time.Now(), s.Timeout})
-	} else if ctx.Err() == nil && !ofServer {
+	} else if ctx.Err() == nil && !ofServer && took > longWork {
 		h.last.Store(&letdown{time.Now(), math.MaxInt64})
 	}
 }

@@ -49,7 +49,6 @@ func (c *client) resolve(ctx context.Context, s marker.Statement, parse *pgproto
 	if err != nil {
 		return reply{}, err
 	}
-	c.loan.EndWithClient()
 	r, err := c.settle(ctx, scope, j)
 	if refusal, ok := errors.AsType[*ensemble.NoAnswer](err); ok && refusal.Kind == ensemble.AsksForWrite && s.Kind == marker.AskSQL {
 		r.sql, err = refusal.Candidates[0].SQL, nil
@@ -124,6 +123,7 @@ type decision struct {
 	agreeing []*sqltext.Statement // the winner first
 	vote     string
 	err      error
+	unlucky  bool // the server, and not the model, may be why there is none
 }
 
 // settle returns the SQL for a question or complaint, and tells the client how it came about.
@@ -216,7 +216,7 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 		}
 		return d, cache.Kept
 	case !refused || trials.mayHoldSecrets(verdict):
-		return decision{err: err}, cache.Private
+		return decision{err: err, unlucky: trials.unlucky}, cache.Private
 	case j.failure != nil && !trials.unlucky: // an application sends the same bad query again and again
 		return decision{err: refusal}, cache.Kept
 	}

@@ -28,16 +28,15 @@ type remedy struct {
 	byJury    bool
 	masked    string // the statement, for the log
 
-	failed   string            // the text that it was found for
-	template *sqltext.Template // nil if it holds for no other
-	forget   func()
+	only     string            // if set, the one text that it holds for
+	template *sqltext.Template // or else, if there is a statement, how it takes other literals
 }
 
 func (r remedy) applies(mode string) bool {
 	return r.statement != nil && (mode == repairEager || mode == repairSafe && r.doubt == "")
 }
 
-func (r remedy) reply() reply { return reply{r.statement.SQL, r.statement, r.forget} }
+func (r remedy) reply() reply { return reply{sql: r.statement.SQL, written: r.statement} }
 
 type remedyKey struct {
 	view
@@ -69,8 +68,8 @@ func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wi
 	if statements := marker.Split([]byte(j.sql)); len(statements) == 1 {
 		j.question = statements[0].Text
 	}
-	if s.oldEscapes && strings.Contains(j.sql, `\`) {
-		return remedy{doubt: "standard_conforming_strings is off"}
+	if c.misreads(j.sql) {
+		return remedy{doubt: errOldEscapes.Message}
 	}
 	var found remedy
 	err := c.readVersion(ctx, &hurried)
@@ -92,21 +91,19 @@ func (c *client) readFailure(e *wire.Error) *repair.Failure {
 func (c *client) recall(ctx context.Context, s *scope, j job) (remedy, error) {
 	shape := sqltext.ShapeOf(j.sql)
 	key := remedyKey{s.view, shape.Key, j.failure.Code, fmt.Sprint(j.parameters), j.question, s.Repair, s.K}
-	if pgerrcode.IsDataException(j.failure.Code) { // a literal is at fault
-		key.statement = j.sql
-	}
 	for ; ; key.statement = j.sql {
 		found, fresh, err := remember(ctx, c, s, c.service.remedies, key, func(w *waiting) (remedy, cache.Sharing, error) {
 			return c.find(ctx, s, j, w)
 		})
-		found.forget = func() { c.service.remedies.Forget(key) }
 		switch {
-		case err != nil || fresh || found.statement == nil:
+		case err != nil || fresh:
 			return found, err
-		case found.template != nil && key.statement == shape.Key:
-			found.statement = found.template.Fill(shape)
-		case found.failed != j.sql:
+		case found.only != "" && found.only != j.sql:
 			continue
+		case found.statement == nil:
+			return found, nil
+		case found.only == "":
+			found.statement = found.template.Fill(shape)
 		}
 		found.how += " (cached)"
 		return found, c.recheck(ctx, s, found.reply())
@@ -119,27 +116,41 @@ func (c *client) find(ctx context.Context, s *scope, j job, w *waiting) (remedy,
 	if err != nil {
 		return remedy{}, cache.Private, err
 	}
-	failed := j.sql
-	fix, err := repair.Mend(ctx, c.checker(j), schema, failed, *j.failure)
+	fix, err := repair.Mend(ctx, c.checker(j), schema, j.sql, *j.failure)
 	found, sharing := remedy{doubt: fix.Doubt, how: "by rule: " + strings.Join(fix.Rules, ", ")}, cache.Kept
 	if err == nil && fix.Failure != nil {
-		j.sql, j.failure = fix.SQL, fix.Failure
-		fix.SQL, found, sharing, err = c.askJury(ctx, s, j, schema, w)
+		rest := j
+		rest.sql, rest.failure = fix.SQL, fix.Failure
+		fix.SQL, found, sharing, err = c.askJury(ctx, s, rest, schema, w)
 		found.doubt = cmp.Or(found.doubt, fix.Doubt)
 	}
-	if err != nil || fix.SQL == "" {
-		return found, sharing, err
+	if err == nil && fix.SQL != "" {
+		found, err = c.admit(ctx, s, found, fix.SQL)
 	}
-	if found.statement, err = sqltext.Parse(fix.SQL); err != nil {
-		return remedy{doubt: "the repair is beyond pgjury's parser"}, sharing, nil
+	if found.statement != nil {
+		found.template = sqltext.NewTemplate(j.sql, found.statement, !found.byJury)
+		found.masked = oneLine(sqltext.Mask(found.statement.SQL, schema.Has).SQL)
+	}
+	if found.statement != nil && found.template == nil || blamesLiteral(j.failure) || blamesLiteral(fix.Failure) {
+		found.only = j.sql
+	}
+	return found, sharing, err
+}
+
+func blamesLiteral(failure *repair.Failure) bool {
+	return failure != nil && pgerrcode.IsDataException(failure.Code)
+}
+
+// admit makes sql the remedy's statement, if the guard lets it.
+func (c *client) admit(ctx context.Context, s *scope, found remedy, sql string) (_ remedy, err error) {
+	if found.statement, err = sqltext.Parse(sql); err != nil {
+		return remedy{doubt: "the repair is beyond pgjury's parser"}, nil
 	}
 	err = c.recheck(ctx, s, found.reply())
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
-		return remedy{doubt: refusal.Reason}, sharing, nil
+		return remedy{doubt: refusal.Reason}, nil
 	}
-	found.failed, found.template = failed, sqltext.NewTemplate(failed, found.statement)
-	found.masked = oneLine(sqltext.Mask(found.statement.SQL, schema.Has).SQL)
-	return found, sharing, err
+	return found, err
 }
 
 // checker has the server check each step of the rules. Any error but one about the text ends the repair.
@@ -161,11 +172,14 @@ func (c *client) askJury(ctx context.Context, s *scope, j job, schema *catalog.S
 	if err := c.service.health.check(s, c.service.modelStatus("")); err != nil {
 		return "", remedy{}, cache.Private, err
 	}
+	start := time.Now()
 	d, sharing := c.convene(ctx, s, j, w.progress)
 	if refusal, ok := errors.AsType[*ensemble.NoAnswer](d.err); ok {
 		return "", remedy{doubt: repairRefusals[refusal.Kind]}, sharing, nil
 	} else if d.err != nil {
-		c.service.health.note(ctx, s, d.err)
+		if !d.unlucky {
+			c.service.health.note(ctx, s, d.err, time.Since(start))
+		}
 		return "", remedy{}, cache.Private, d.err
 	}
 	sql, err := throughGate(schema, j.sql, d.agreeing)

@@ -33,15 +33,16 @@ func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 		c.withhold(ctx, s, r, failure, found)
 		return
 	}
+	err = c.apply(ctx, s, r, found.reply())
+	if again, ok := errors.AsType[*wire.Error](err); ok && aboutText(again) {
+		c.withhold(ctx, s, r, failure, remedy{doubt: "a literal does not suit the repair that was found for others"})
+		return
+	}
 	c.service.count(s, outcomeOf(found), failure, found)
 	c.notice(s, fmt.Sprintf("the query failed (%s) and was repaired %s\n%s", c.decode(failure.Message), found.how, found.statement.SQL))
-	err = c.apply(ctx, s, r, found.reply())
-	switch again, _ := errors.AsType[*wire.Error](err); {
-	case again != nil && aboutText(again): // these literals do not suit a repair that was found for others
-		c.refuse(ctx, r, failure)
-	case err != nil:
+	if err != nil {
 		c.fail(ctx, r, c.forClient(err))
-	case r.simple:
+	} else if r.simple {
 		c.ready()
 	}
 }
@@ -49,7 +50,7 @@ func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 func (c *client) apply(ctx context.Context, s *scope, r request, fixed reply) error {
 	c.previous = append(c.previous[:0], c.encode(fixed.sql)...)
 	if r.simple {
-		return fixed.ran(c.db.Answer(ctx, fixed.sql))
+		return c.db.Answer(ctx, fixed.sql)
 	}
 	return c.pin(ctx, r.Parse, &pinned{reply: fixed, repairs: &r, view: s.view})
 }

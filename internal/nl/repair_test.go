@@ -146,14 +146,19 @@ func TestRepairInEachDriversFlight(t *testing.T) {
 		want string
 	}
 	for name, exchanges := range map[string][]exchange{
-		"at once":    {{flight{parse, bind, &pgproto3.Describe{ObjectType: 'P'}, execute, end}, "1 2 T D:Bo C Z:?"}},
-		"sync":       {{flight{parse, describe, end}, "1 t T Z:?"}},
-		"flush":      {{flight{parse, describe, &pgproto3.Flush{}}, "1 t T"}, {flight{end}, "Z:?"}},
+		"at once": {{flight{parse, bind, &pgproto3.Describe{ObjectType: 'P'}, execute, end}, "1 2 T D:Bo C Z:?"}},
+		"sync":    {{flight{parse, describe, end}, "1 t T Z:?"}},
+		"flush":   {{flight{parse, describe, &pgproto3.Flush{}}, "1 t T"}, {flight{end}, "Z:?"}},
+		"twice": {
+			{flight{&pgproto3.Parse{Query: parse.Query}, &pgproto3.Flush{}}, "1"},
+			{flight{parse, bind, execute, end}, "1 2 D:Bo C Z:?"},
+		},
 		"among more": {{flight{&pgproto3.Parse{Query: "select 1"}, parse, describe, &pgproto3.Parse{Name: "t"}, end}, "1 1 t T 1 Z:?"}},
 	} {
 		for status, begin := range map[string]flight{"I": nil, "T": proxytest.Statement("begin")} {
 			t.Run(name+" "+status, func(t *testing.T) {
-				raw := f.raw()
+				raw := proxytest.Dial(t, f.url())
+				defer raw.Conn.Close()
 				for i, e := range append(exchanges, exchange{flight{bind, execute, end}, "2 D:Bo C Z:?"}) {
 					if i == 0 && begin != nil {
 						e = exchange{append(begin, e.send...), "1 2 C " + e.want}
@@ -211,13 +216,24 @@ func TestUncommittedWorkSurvivesARepairButNotARefusal(t *testing.T) {
 }
 
 func TestAReadThatStopsWorkingIsCheckedAgain(t *testing.T) {
-	s := start(t, "alter table customers add nmae text default 'old'", noModel).connect()
+	f := start(t, "alter table customers add nmae text default 'old'", noModel)
+	s := f.connect()
 	s.run("begin")
 	s.expect(slip, "old")
 	s.run("alter table customers drop nmae; commit; begin")
 	s.fails(slip, "42703")
 	s.run("rollback; begin")
 	s.expect(slip, "Ada")
+
+	s.run("alter table customers add citty text; commit")
+	raw, batch := f.raw(), proxytest.Batch("begin", "select citty from customers where id = 1", "rollback")
+	raw.Send(batch...)
+	raw.Expect("1 2 C 1 2 D: C 1 2 C Z:I")
+	s.run("alter table customers drop citty")
+	raw.Send(batch...)
+	raw.Expect("1 2 C E:42703 Z:E")
+	raw.Send(append(flight{proxytest.Query("rollback")}, batch...)...)
+	raw.Expect("C Z:I 1 2 C 1 2 D:Oslo C 1 2 C Z:I")
 }
 
 func TestAPrecheckDoesNotWaitForALockTwice(t *testing.T) {
@@ -307,17 +323,46 @@ func TestAfterTheDeadlineTheErrorGoesOut(t *testing.T) {
 	s.expect(farSlip, "Bo")
 }
 
-func TestAModelThatIsDownIsLeftAlone(t *testing.T) {
+func TestAnOutageIsNotCached(t *testing.T) {
 	f := start(t, "")
-	down := func(context.Context, []ensemble.Message) (string, error) { return "", errors.New("connection refused") }
 	s := f.connect("nl.repair=eager")
-	f.play(down)
+	f.play(func(context.Context, []ensemble.Message) (string, error) { return "", errors.New("connection refused") })
 	s.fails(lacksTable, "42P01")
-	f.play(down)
-	s.fails("select * from clients", "42P01")
-	if s.expect(slip, "Ada"); f.calls() > 0 {
-		t.Error("the model was called again")
+	s.expect(slip, "Ada")
+	f.submit(countOrders)
+	s.expect(lacksTable, "4")
+}
+
+func TestOneClientsLiteralsDoNotDecideAnothersRepair(t *testing.T) {
+	s := start(t, "", noModel).connect()
+	s.expect("select name from customers where active = 1 or id == 1 order by id", "Ada Cy")
+	s.expect("select name from customers where active = 0 or id == 1 order by id", "Ada Bo")
+	for _, column := range []string{"nmae from customers where id = 'abc'", "citty from customers where id = '1'"} {
+		_, _ = s.try("select " + column)
 	}
+	s.expect("select nmae from customers where id = '2'", "Bo")
+	s.notices = nil
+	s.fails("select citty from customers where id = 'abc'", "42703")
+	lacks(t, strings.Join(s.notices, ""), "repaired")
+	s.expect("select citty from customers where id = '2'", "Lima")
+}
+
+func TestAPrecheckChangesNoStatementThatWorks(t *testing.T) {
+	s := start(t, "", noModel).connect("standard_conforming_strings=off")
+	s.run("begin")
+	s.expect(`select 'a\'b'; select 'c\'d'`, "c'd")
+	s.expect("select id from customers order by id limit 1", "1")
+	s.expect("select id from customers order by id limit 1, 1", "2")
+}
+
+func TestAClientThatLeavesDuringARepairFreesItsLocks(t *testing.T) {
+	f := start(t, "")
+	f.hold("")
+	raw := f.raw("nl.repair_timeout=1h")
+	raw.Send(proxytest.Query("begin; lock orders"), proxytest.Query(farSlip))
+	f.awaitModel()
+	raw.Conn.Close()
+	f.connect("lock_timeout=20s").expect(countOrders, "4")
 }
 
 func TestRepairInAnotherEncoding(t *testing.T) {

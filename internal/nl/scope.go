@@ -30,14 +30,13 @@ type scope struct {
 	patience time.Duration // how long the server lets the connection idle; 0 is for ever
 
 	statementTimeout time.Duration
-	oldEscapes       bool // standard_conforming_strings is off
 }
 
 var scopeSQL = strings.ReplaceAll(`SELECT @pg_postmaster_start_time(), @current_database(), current_user, @current_schemas(true),
 	@pg_current_snapshot(), @pg_is_in_recovery(), @pg_current_xact_id_if_assigned(),
 	@current_setting('client_min_messages'), @current_setting('transaction_isolation'),
 	@current_setting('idle_session_timeout'), @current_setting('idle_in_transaction_session_timeout'),
-	@current_setting('statement_timeout'), @current_setting('standard_conforming_strings'),
+	@current_setting('statement_timeout'),
 	@current_setting('nl.`+strings.Join(settingNames, `', true), @current_setting('nl.`)+`', true)`, "@", "pg_catalog.")
 
 func (c *client) bare() sandbox.Bare { return sandbox.Bare{Conn: &c.db} }
@@ -64,8 +63,7 @@ func (c *client) readSettings() (*scope, error) {
 		}
 	}
 	s.statementTimeout, _ = parseDuration(row[11])
-	s.oldEscapes = row[12] == "off"
-	s.Settings, err = c.effective(row[13:])
+	s.Settings, err = c.effective(row[12:])
 	c.db.Limit(s.Timeout)
 	return s, err
 }

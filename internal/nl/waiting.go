@@ -45,6 +45,7 @@ func (w *waiting) tick() {
 	if w.stopped {
 		return
 	}
+	w.client.loan.EndWithClient()
 	if w.scope.patience > 0 {
 		_ = w.client.db.Ping() // a lost connection ends the jury through its context
 	}

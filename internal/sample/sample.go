@@ -13,6 +13,6 @@ var SQL string
 var Questions = []string{
 	"how many customers are in each country?",
 	"what are the 3 most expensive products?",
-	"which customer has placed the most orders?",
+	"how many orders were cancelled?",
 	"what is the average rating of each product?",
 }

@@ -180,6 +180,8 @@ func (c *Conn) Execute(ctx context.Context, msg *pgproto3.Execute) error {
 // for the client. It takes one round trip, runs nothing, and leaves a
 // transaction usable unless ctx ends.
 func (c *Conn) Check(ctx context.Context, sql string, parameters []uint32) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if err := cmp.Or(context.Cause(ctx), c.protectBatch()); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ var (
 )
 
 // Conn is one client's connection. Its methods need a loan from Borrow. Only
-// Stream, Query and Ping may be called concurrently.
+// Stream, Query, Describe, Check and Ping may be called concurrently.
 type Conn struct {
 	mu    sync.Mutex
 	loan  *wire.Loan

@@ -83,6 +83,7 @@ func OnlyConstants(sql string) bool { return onlyConstants.MatchString(Lex(sql).
 
 // probes match a statement's outline.
 var probes = []*regexp.Regexp{
+	regexp.MustCompile(`^ \S+( \$\d+| ` + constant + `)? $`), // selct 1, sent to get a syntax error
 	regexp.MustCompile(selectConstants + `from `),
 	regexp.MustCompile(` (where|and) (\( )*false (\) )*($|and |limit |order |group )`), // a filter that nothing passes
 	regexp.MustCompile(` (limit|top|fetch first|fetch next) 0 ($|[^,])`),               // no rows wanted

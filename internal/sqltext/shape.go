@@ -78,23 +78,29 @@ type hole struct {
 	slot int
 }
 
-// NewTemplate returns nil unless repaired has each literal of the shape of
-// failed just where and as often as failed does, and nowhere else.
-func NewTemplate(failed string, repaired *Statement) *Template {
+// NewTemplate returns nil unless the repair plainly holds for other literals:
+// each of the shape's stands just where and as often as in failed, and nowhere
+// else. A literal that is new may have been derived from them, unless the
+// caller knows that it is constant.
+func NewTemplate(failed string, repaired *Statement, newAreConstant bool) *Template {
 	shape, template := ShapeOf(failed), &Template{statement: repaired}
-	balance := make([]int, len(shape.slots))
-	for _, s := range Lex(failed).Trim().slots() {
-		if n := slices.Index(shape.slots, s); n >= 0 {
-			balance[n]++
-		}
-	}
-	ts := Lex(repaired.SQL)
+	balance, fixed := make([]int, len(shape.slots)), map[string]bool{}
+	ts := Lex(failed).Trim()
 	for i, s := range ts.slots() {
 		if n := slices.Index(shape.slots, s); n >= 0 {
+			balance[n]++
+		} else if fixed[ts[i].Text] = true; shape.holds(ts[i], false) {
+			return nil
+		}
+	}
+	ts = Lex(repaired.SQL)
+	for i, s := range ts.slots() {
+		t := ts[i]
+		if n := slices.Index(shape.slots, s); n >= 0 {
 			balance[n]--
-			template.holes = append(template.holes, hole{ts[i], n})
-		} else if !strings.Contains(shape.Key, ts[i].Text) && shape.isQuotedIn(ts[i]) {
-			return nil // one client's value would reach another
+			template.holes = append(template.holes, hole{t, n})
+		} else if !fixed[t.Text] && (shape.holds(t, true) || !newAreConstant && (t.Kind == String || t.Kind == Number)) {
+			return nil
 		}
 	}
 	if slices.ContainsFunc(balance, func(n int) bool { return n != 0 }) {
@@ -103,10 +109,13 @@ func NewTemplate(failed string, repaired *Statement) *Template {
 	return template
 }
 
-func (shape Shape) isQuotedIn(t Token) bool {
+// holds reports whether t has the value of one of the shape's literals, or
+// even has it within, where it would reach another client.
+func (shape Shape) holds(t Token, within bool) bool {
+	text := strings.ToLower(strings.Trim(t.Text, "'%"))
 	return slices.ContainsFunc(shape.slots, func(s slot) bool {
 		value := strings.ToLower(strings.Trim(s.literal, "'%"))
-		return len(value) > 2 && strings.Contains(strings.ToLower(t.Text), value)
+		return text == value || within && len(value) > 2 && strings.Contains(text, value)
 	})
 }
 

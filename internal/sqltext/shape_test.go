@@ -35,13 +35,17 @@ func templateOf(t interface{ Fatal(...any) }, failed, repaired string) *Template
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewTemplate(failed, statement)
+	return NewTemplate(failed, statement, false)
 }
 
 func TestNoTemplateWhereALiteralMoved(t *testing.T) {
+	if templateOf(t, "select a from t where b = 1 or c == 1", "select a from t where b or c = 1") != nil {
+		t.Error("one literal has taken the place of another")
+	}
 	const failed = "select nmae from t where b = 'Oslo'"
 	for _, repaired := range []string{
 		"select name from t",
+		"select name from t where b = 'Oslo' and c = 'Norway'",
 		"select name from t where b like 'Oslo'",
 		"select name from t where b = 'Oslo' or c = 'Oslo'",
 		"select name as in_oslo from t where b = 'Oslo'",
@@ -54,7 +58,7 @@ func TestNoTemplateWhereALiteralMoved(t *testing.T) {
 
 func TestATemplateCarriesAnyLiteralOver(t *testing.T) {
 	const failed, repaired = "select top 1 a from t where b = %s and c in (%d)", "select a from t where b = %s and c in (%d) limit 1"
-	template := templateOf(t, fmt.Sprintf(failed, "'x'", 1), fmt.Sprintf(repaired, "'x'", 1))
+	template := templateOf(t, fmt.Sprintf(failed, "'x'", 7), fmt.Sprintf(repaired, "'x'", 7))
 	rapid.Check(t, func(t *rapid.T) {
 		text, n := QuoteLiteral(rapid.StringMatching(`['";$a /*é-]*`).Draw(t, "text")), rapid.Uint().Draw(t, "n")
 		if got, want := template.Fill(ShapeOf(fmt.Sprintf(failed, text, n))).SQL, fmt.Sprintf(repaired, text, n); got != want {

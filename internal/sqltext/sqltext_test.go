@@ -101,7 +101,7 @@ func TestIsProbe(t *testing.T) {
 	}
 	for want, statements := range map[bool][]string{
 		true: {`SELECT "MigrationId" FROM "__EFMigrationsHistory"`, "select id from migration_model", "select * from mdl_config",
-			"SELECT 1 FROM t;", "select a from t where (0 = 1)", "select a from t where false limit 1", "select cast('t' as regclass)",
+			"selct;", "selct $1", "SELECT 1 FROM t;", "select a from t where (0 = 1)", "select a from t where false limit 1", "select cast('t' as regclass)",
 			"select a from t fetch first 0 rows only", "select x from information_schema.tables", "select x from pg_class"},
 		false: {"select a from t where 1=1", "select a from t limit 0, 10", "select 1, a from t", "select ifnull(null, 1)",
 			"select a from t where b = 'limit 0'", "select a from t where 1=0 or b", "select a from t where b = false",
