@@ -1,6 +1,10 @@
 package dialect
 
-import "pgjury/internal/sqltext"
+import (
+	"strings"
+
+	"pgjury/internal/sqltext"
+)
 
 // A call is a function with its arguments, which are already translated.
 // A cast is a call of "as type", and EXTRACT one of "extract unit".
@@ -17,26 +21,41 @@ type call struct {
 
 // nativeFunctions are those of Postgres that not all other dialects have.
 var nativeFunctions = map[string]dialects{
-	"extract": mysql | bigquery, "now": mysql, "string_agg": others &^ mysql, "array_agg": bigquery,
-	"to_char": 0, "to_date": 0, "date_part": 0, "age": 0, "split_part": 0,
+	"now": mysql, "string_agg": others &^ mysql, "array_agg": bigquery,
+	"random": sqlite, "unnest": bigquery, "strpos": bigquery, "initcap": bigquery, "generate_series": sqlite | tsql,
+	"to_char": 0, "to_date": 0, "to_timestamp": 0, "date_part": 0, "age": 0, "make_date": 0, "make_interval": 0,
+	"split_part": 0, "btrim": 0, "string_to_array": 0, "cardinality": 0, "bool_and": 0, "bool_or": 0,
+	"to_jsonb": 0, "row_to_json": 0, "json_agg": 0, "json_build_object": 0, "to_tsvector": 0,
+	"extract epoch": 0, "extract dow": 0, "extract isodow": 0, "extract doy": 0,
+	"as json": mysql, "as jsonb": 0, "as uuid": 0, "as timestamptz": 0,
+}
+
+// slips are the foreign calls that a Postgres user also arrives at, by guessing
+// a name or forgetting an argument.
+var slips = map[string]bool{
+	"len": true, "max": true, "min": true, "sum": true, "avg": true, "string_agg": true, "date_add": true,
+	"current_date": true, "current_timestamp": true, "as double": true, "as string": true, "as datetime": true,
 }
 
 func (r *reader) call(from int) expr {
 	c := &call{reader: r, name: r.key(from)}
 	open, end := from+1, r.closer[from+1]
 	k := resultKinds[c.name]
-	if in, ok := nativeFunctions[c.name]; ok {
-		r.native(in)
-	}
 	switch {
 	case c.name == "cast":
 		k = c.readCast(open+1, end)
 	case c.name == "convert" && !r.HasFunction(c.name) && c.isConvert(open+1, end):
 		k = c.readConvert(open+1, end)
 	case c.name == "extract" && r.is(open+2, "from"):
+		r.native(mysql | bigquery)
 		c.name, c.args, k = "extract "+r.key(open+1), []expr{r.clauses(open+3, end)}, decimal
 	default:
 		c.readArguments(open+1, end)
+	}
+	if in, ok := nativeFunctions[c.name]; ok {
+		r.native(in)
+	} else if strings.HasPrefix(c.name, "jsonb_") {
+		r.native(0)
 	}
 	e := expr{from: from, to: r.callEnd(end + 1), kind: k.resolve(c.args)}
 	if c.name == "string_agg" && r.is(end+1, "within") && e.to > end+3 && e.to == r.skip(end+3) {

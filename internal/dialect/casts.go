@@ -1,5 +1,7 @@
 package dialect
 
+import "strings"
+
 const asInteger = "as int|as integer|as bigint|as smallint"
 
 // castRules serve CAST and CONVERT. A type's size follows the value as further
@@ -28,11 +30,15 @@ var castRules = []rule{
 	{"as unsigned(text)", mysql, to("mod(trunc({1:numeric}) + 18446744073709551616, 18446744073709551616)", decimal)},
 	{"as unsigned(_)", mysql, to("mod({1}::bigint + 18446744073709551616, 18446744073709551616)", decimal)},
 
+	{"as string(double)", bigquery, to("{1:text}", text)},
+	{"as string(fraction)", bigquery, to("trim_scale({1:numeric})::text", text)},
 	{"as string(_)", bigquery, to("{1:text}", text)},
 	{"as char(_)", mysql | sqlite | postgres, to("{1:text}", text)},
 	{"as char(_, _)", mysql | postgres, to("left({1:text}, {2})", text)},
 	{"as varchar|as nvarchar|as char(stamp, ...)", tsql | postgres, unsure}, // it writes "Jan  2 2024  3:04PM"
-	{"as char|as nchar(_, ...)", tsql | postgres, unsure},                   // it pads
+	{"as varchar|as nvarchar(float, ...)", tsql | postgres, unsure},         // it keeps six digits
+	{"as text|as varchar|as nvarchar(bool, ...)", mysql | sqlite | tsql | postgres, to("{1}::int::text", digits)},
+	{"as char|as nchar(_, ...)", tsql | postgres, unsure}, // it pads
 	{"as varchar|as nvarchar(_, max)", tsql, to("{1:text}", text)},
 	{"as varchar(_)", tsql | postgres, to("{1}::varchar(30)", text)},
 	{"as nvarchar(_)", tsql, to("{1}::varchar(30)", text)},
@@ -70,7 +76,10 @@ func toTimestamp(c *call) (string, kind) {
 var styles = map[string]string{
 	"23": "YYYY-MM-DD", "101": "MM/DD/YYYY", "102": "YYYY.MM.DD", "103": "DD/MM/YYYY", "104": "DD.MM.YYYY",
 	"105": "DD-MM-YYYY", "106": "DD Mon YYYY", "107": "Mon DD, YYYY", "110": "MM-DD-YYYY", "111": "YYYY/MM/DD",
-	"112": "YYYYMMDD", "8": "HH24:MI:SS", "108": "HH24:MI:SS", "20": "YYYY-MM-DD HH24:MI:SS", "120": "YYYY-MM-DD HH24:MI:SS",
+	"112": "YYYYMMDD", "8": "HH24:MI:SS", "24": "HH24:MI:SS", "108": "HH24:MI:SS",
+	"20": "YYYY-MM-DD HH24:MI:SS", "120": "YYYY-MM-DD HH24:MI:SS",
+	"1": "MM/DD/YY", "2": "YY.MM.DD", "3": "DD/MM/YY", "4": "DD.MM.YY", "5": "DD-MM-YY", "6": "DD Mon YY",
+	"7": "Mon DD, YY", "10": "MM-DD-YY", "11": "YY/MM/DD", "12": "YYMMDD",
 }
 
 func (c *call) style() string { return styles[c.textOf(c.args[len(c.args)-1])] }
@@ -95,7 +104,7 @@ func styledTime(typ string, k kind) rewrite {
 		switch style := c.style(); {
 		case c.args[0].kind.is(temporal), style == styles["23"], style == styles["120"]:
 			return to("{1}::"+typ, k)(c)
-		case k == date && style != "" && style != styles["108"] && c.args[0].kind.is(textual):
+		case k == date && strings.Contains(style, "YYYY") && c.args[0].kind.is(textual):
 			return to("to_date({1}, "+literal(style)+")", k)(c)
 		}
 		return "", 0

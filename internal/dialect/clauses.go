@@ -11,6 +11,7 @@ var nativeWords = map[string]dialects{
 	"limit": others &^ tsql, "using": others &^ tsql, "current_date": others &^ tsql,
 	"full": others &^ mysql, "fetch": tsql, "lateral": mysql, "localtimestamp": mysql,
 	"ilike": 0, "similar": 0, "::": 0, "~": 0, "~*": 0, "!~": 0, "!~*": 0, "@>": 0, "<@": 0, "#>": 0, "#>>": 0,
+	"#-": 0, "?": 0, "?|": 0, "?&": 0, "@?": 0, "<->": 0, "->": mysql | sqlite, "->>": mysql | sqlite, "array": bigquery,
 }
 
 func (r *reader) noteNative(i int) {
@@ -126,7 +127,9 @@ func (r *reader) commonTable(i int, s *scope) int {
 func (r *reader) item(i int, s *scope) int {
 	if s.clause == "select" && r.in == tsql && r.isName(i) && r.is(i+1, "=") && r.startsValue(i+2) {
 		e := r.expression(i+2, 0) // label = value
-		r.label(i, e.kind)
+		if name, _ := r.label(i, e.kind); r.HasName(name) && e.to == e.from+1 {
+			r.hesitate("In a select list T-SQL takes column = value for a label, and PostgreSQL for a comparison.")
+		}
 		r.replace(i, e.to, r.textOf(e)+" AS "+r.text(i, i+1))
 		return e.to
 	}

@@ -22,7 +22,7 @@ func (r *reader) order(_ *expr, left, right expr) {
 func (r *reader) compare(e *expr, left, right expr) {
 	r.order(e, left, right)
 	if e.op == "==" {
-		r.foreign(sqlite)
+		r.note(typo, sqlite)
 		r.replace(left.to, right.from, "=")
 	}
 	if c := max(left.collation, right.collation); c != 0 {
@@ -34,7 +34,8 @@ func (r *reader) compare(e *expr, left, right expr) {
 func (r *reader) nullSafeEqual(e *expr, left, right expr) {
 	// Extensions such as pgvector have <=> for a distance.
 	both := left.kind | right.kind
-	plain := left.kind.is(number|temporal|textual|boolean) || right.kind.is(null|number)
+	_, quoted := r.constant(left)
+	plain := left.kind.is(number|temporal|textual|boolean) && !quoted || right.kind.is(null|number)
 	if both&exotic != 0 || !plain && (r.in&mysql == 0 || r.HasFunction("cosine_distance")) {
 		e.kind = unknown
 		return

@@ -1,5 +1,7 @@
 package dialect
 
+import "strconv"
+
 var dateRules = []rule{
 	// The clock.
 	{"curdate()", mysql, to("current_date", date)},
@@ -9,6 +11,7 @@ var dateRules = []rule{
 	{"curtime()", mysql, to("localtime(0)", exotic)},
 	{"sysdate()", mysql, to("localtimestamp(0)", timestamp)},
 	{"getdate|sysdatetime()", tsql, to("localtimestamp", timestamp)},
+	{"sysdatetimeoffset()", tsql, to("now()", instant)},
 	{"getutcdate|sysutcdatetime()", tsql, to("(now() AT TIME ZONE 'UTC')", timestamp)},
 	{"utc_timestamp()", mysql, to("(now() AT TIME ZONE 'UTC')", timestamp)},
 	{"utc_date()", mysql, to("(now() AT TIME ZONE 'UTC')::date", date)},
@@ -56,15 +59,16 @@ var dateRules = []rule{
 	{"datediff(_, _)", mysql, to("({1:date} - {2:date})", integer)},
 	{"datediff|datediff_big(unit, _, _)", tsql, difference(crossed, 0, 2)},
 	{"timestampdiff(unit, _, _)", mysql, difference(elapsed, 0, 2)},
-	{"date_diff(instant, _, unit)", bigquery, difference(elapsed, 2, 0)},
+	{"date_diff(instant, _, unit)", bigquery, difference(passed, 2, 0)},
 	{"date_diff|datetime_diff(_, _, unit)", bigquery, difference(crossed, 2, 0)},
-	{"timestamp_diff(_, _, unit)", bigquery, difference(elapsed, 2, 0)},
+	{"timestamp_diff(_, _, unit)", bigquery, difference(passed, 2, 0)},
 
 	// Starts and ends.
 	{"date_trunc(time, unit)", bigquery, truncate(1, 0)},
 	{"timestamp_trunc|datetime_trunc(_, unit)", bigquery, truncate(1, 0)},
 	{"datetrunc(unit, _)", tsql, truncate(0, 1)},
 	{"last_day(_)", mysql | bigquery, to(monthEnd, date)},
+	{"last_day(_, unit)", bigquery, lastDay},
 	{"eomonth(_)", tsql, to(monthEnd, date)},
 	{"eomonth(_, _)", tsql, to("(date_trunc('month', {1:timestamp}) + {2} * INTERVAL '1 month' + INTERVAL '1 month - 1 day')::date", date)},
 
@@ -76,6 +80,11 @@ var dateRules = []rule{
 	{"unix_timestamp()", mysql, to("floor(extract(epoch FROM now()))::bigint", bigint)},
 	{"unix_timestamp(_)", mysql, to("floor(extract(epoch FROM {1}::timestamptz))::bigint", bigint)},
 	{"unix_seconds(_)", bigquery, to("floor(extract(epoch FROM {1:timestamp}))::bigint", bigint)},
+	{"unix_millis(_)", bigquery, to("floor(extract(epoch FROM {1:timestamp}) * 1000)::bigint", bigint)},
+	{"unix_date(_)", bigquery, to("({1:date} - DATE '1970-01-01')", integer)},
+	{"to_days(_)", mysql, to("({1:date} - DATE '0001-01-01' + 366)", integer)},
+	{"date_from_unix_date(_)", bigquery, to("(DATE '1970-01-01' + {1:int})", date)},
+	{"timestamp_millis(_)", bigquery, to("to_timestamp({1} / 1000.0)", instant)},
 	{"from_unixtime(_)", mysql, to("to_timestamp({1})::timestamp", timestamp)},
 	{"timestamp_seconds(_)", bigquery, to("to_timestamp({1})", instant)},
 
@@ -108,6 +117,15 @@ const (
 	sundayWeek = "((extract(doy FROM {1:timestamp}) + 6 - extract(dow FROM {1:timestamp}))::int / 7)"
 	mondayWeek = "((extract(doy FROM {1:timestamp}) + 7 - extract(isodow FROM {1:timestamp}))::int / 7)"
 )
+
+func lastDay(c *call) (string, kind) {
+	u := c.unitOf(c.args[1])
+	one := "1 " + u.field
+	if u.months > 0 {
+		one = strconv.Itoa(u.months) + " month"
+	}
+	return "((" + u.start(c.cast(c.args[0], "timestamp")) + " + INTERVAL '" + one + "')::date - 1)", date
+}
 
 // makeDate declines a year of two digits, whose century MySQL guesses.
 func makeDate(c *call) (string, kind) {

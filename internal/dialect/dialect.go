@@ -8,6 +8,7 @@
 package dialect
 
 import (
+	"cmp"
 	"math/bits"
 	"strings"
 
@@ -35,7 +36,7 @@ type Translation struct {
 	// SQL equals the input if nothing foreign was found.
 	SQL string
 	// Dialect is such as "MySQL" or "MySQL or BigQuery", or "" if nothing
-	// foreign was found.
+	// foreign was found. It includes PostgreSQL if all that was found may be a slip.
 	Dialect string
 	// Doubt, if set, says why SQL is only a hint. It quotes no literal.
 	Doubt string
@@ -76,14 +77,30 @@ func translate(sql string, c Context, possible dialects) (Translation, dialects)
 	if first.named == 0 || s.exhausted() {
 		return unchanged, 0
 	}
-	first.native(possible)
-	s.reset()
-	second := read(s, c, first.writers(), first.aliases)
-	out := s.String()
-	if s.exhausted() || out == sql || !keepsParameters(s.tokens, out) {
+	if first.native(possible); possible != others {
+		first.weight = habit // no slip makes a # comment
+	}
+	suspects := first.suspects()
+	if first.weight < habit {
+		suspects |= postgres
+	}
+	as := func(in dialects) Translation {
+		s.reset()
+		doubt := read(s, c, in, first.aliases).doubt
+		return Translation{s.String(), suspects.String(), doubt}
+	}
+	writers := first.writers()
+	result := as(writers)
+	if writers != postgres && first.weight < habit {
+		foreign := result
+		if result = as(postgres); first.weight == slip && result.Doubt == "" && result != foreign {
+			result.Doubt = cmp.Or(foreign.Doubt, "The result depends on whether this is "+result.Dialect+".")
+		}
+	}
+	if s.exhausted() || result.SQL == sql || !keepsParameters(s.tokens, result.SQL) {
 		return unchanged, 0
 	}
-	return Translation{out, first.suspects().String(), second.doubt}, second.in
+	return result, writers
 }
 
 func keepsParameters(before sqltext.Tokens, sql string) bool {
@@ -144,13 +161,27 @@ type evidence struct {
 	named    dialects // have some of its foreign syntax
 	lacking  dialects // lack some of its foreign syntax
 	excluded dialects // lack some of the syntax that Postgres accepts
+	weight   weight   // of its most telling foreign syntax
 }
 
-// foreign notes syntax that Postgres rejects and these dialects have.
-func (e *evidence) foreign(in dialects) {
+// A weight is how much a piece of foreign syntax says against a Postgres user
+// having written the statement.
+type weight int
+
+const (
+	typo  weight = iota // the rest keeps Postgres's meaning
+	slip                // the rest keeps it too, but is in doubt if the dialect has another
+	habit               // the rest has the dialect's meaning
+)
+
+// note records syntax that Postgres rejects and these dialects have.
+func (e *evidence) note(w weight, in dialects) {
 	e.named |= in
 	e.lacking |= ^in
+	e.weight = max(e.weight, w)
 }
+
+func (e *evidence) foreign(in dialects) { e.note(habit, in) }
 
 // native notes syntax that only Postgres and these dialects have.
 func (e *evidence) native(in dialects) { e.excluded |= others &^ in }
@@ -205,11 +236,11 @@ func (r *reader) disagree(topic string) {
 	r.hesitate("The meaning of " + topic + " depends on whether this is " + r.in.String() + ".")
 }
 
-// follows reports whether the writer may be one of the dialects that have a
-// habit, and raises a doubt if it may also be one that has not.
-func (r *reader) follows(habit dialects, topic string) bool {
-	if r.in&habit != 0 && !r.in.within(habit) {
+// follows reports whether the writer may be one of some dialects, and raises a
+// doubt if it may also be another.
+func (r *reader) follows(some dialects, topic string) bool {
+	if r.in&some != 0 && !r.in.within(some) {
 		r.disagree(topic)
 	}
-	return r.in&habit != 0
+	return r.in&some != 0
 }

@@ -28,8 +28,17 @@ func TestStatements(t *testing.T) {
 		{"MySQL, SQLite or BigQuery", `SELECT ifnull(n, 0)::int / 2 FROM many ORDER BY n`, `SELECT coalesce(n, 0)::int / 2 FROM many ORDER BY n`},
 		{"T-SQL", `SELECT getdate() FROM many ORDER BY n LIMIT 1`, `SELECT localtimestamp FROM many ORDER BY n LIMIT 1`},
 		{"MySQL, SQLite, T-SQL or BigQuery", `SELECT round(half, 1), n / 2 FROM one ORDER BY n`, `SELECT round(half::numeric, 1), n / 2 FROM one ORDER BY n`},
+		{"MySQL, SQLite or BigQuery", `SELECT ifnull(n, 0) / 2 FROM many WHERE doc ? 'a' ORDER BY n`, `SELECT coalesce(n, 0) / 2 FROM many WHERE doc ? 'a' ORDER BY n`},
+		{"MySQL, SQLite or BigQuery", "SELECT ´n´, doc\n#- '{a}'\nFROM many ORDER BY n", "SELECT n, doc\n#- '{a}'\nFROM many ORDER BY n"},
+		{"T-SQL", `SELECT avg(n), jsonb_agg(n) FROM many WHERE day < getdate()`, `SELECT avg(n), jsonb_agg(n) FROM many WHERE day < localtimestamp`},
+		{"MySQL", `SELECT extract(epoch FROM curdate()), n / 2 FROM many`, `SELECT extract(epoch FROM current_date), n / 2 FROM many`},
+
+		// So does Postgres with a slip.
+		{"SQLite or PostgreSQL", `SELECT 1 / n FROM one WHERE n == 1 AND word LIKE 'a%' ORDER BY n`, `SELECT 1 / n FROM one WHERE n = 1 AND word LIKE 'a%' ORDER BY n`},
+		{"T-SQL or PostgreSQL", `SELECT len(word), n / 2 FROM one`, `SELECT length(rtrim(word)), n / 2 FROM one`},
 
 		// What has no exact translation is left to fail.
+		{"MySQL or SQLite", `SELECT group_concat(n ORDER BY 1) FROM many`, `SELECT group_concat(n ORDER BY 1 NULLS FIRST) FROM many`},
 		{"T-SQL", `SELECT TOP 1 square(n), TRY_CAST(word AS int), FORMAT(stamp, 'D') FROM one WITH (UPDLOCK)`, `SELECT square(n), TRY_CAST(word AS int), FORMAT(stamp, 'D') FROM one WITH (UPDLOCK) LIMIT 1`},
 	} {
 		want := Translation{SQL: c.want, Dialect: c.dialect}
@@ -41,20 +50,31 @@ func TestStatements(t *testing.T) {
 
 func TestDoubts(t *testing.T) {
 	for sql, about := range map[string]string{
-		`SELECT ifnull(n, 0) / 2 FROM many`:                      "dividing integers",
-		`SELECT ´word´ LIKE 'secret%' FROM one`:                  "LIKE",
-		`SELECT ´word´ = 'secret\n' FROM one`:                    "backslash",
-		`SELECT length(word) FROM shop.one`:                      "LENGTH",
-		`SELECT group_concat(word, 'secret') FROM one`:           "GROUP_CONCAT",
-		`SELECT concat(word, n), year(stamp) FROM one`:           "CONCAT",
-		`SELECT TOP 1 avg(untyped) FROM one`:                     "AVG",
-		`SELECT TOP 1 n FROM one WHERE word LIKE '[s]ecret'`:     "[set]",
-		`SELECT TOP 1 n FROM many WHERE n = @n`:                  "variable",
-		`SELECT curdate() - 1`:                                   "days",
-		`SELECT n ^ 2 FROM shop.many`:                            "^",
-		`SELECT n # 2 FROM shop.many WHERE 'secret' > curdate()`: "#",
-		`SELECT 'secret\', ´n´, \'' FROM shop.many -- '`:         "backslash",
-		`WITH many AS (SELECT 1) SELECT * FROM shop.many`:        "WITH query",
+		`SELECT ifnull(n, 0) / 2 FROM many`:                               "dividing integers",
+		`SELECT ´word´ LIKE 'secret%' FROM one`:                           "LIKE",
+		`SELECT ´word´ = 'secret\n' FROM one`:                             "backslash",
+		`SELECT length(word) FROM shop.one`:                               "LENGTH",
+		`SELECT group_concat(word, 'secret') FROM one`:                    "GROUP_CONCAT",
+		`SELECT concat(word, n), year(stamp) FROM one`:                    "CONCAT",
+		`SELECT TOP 1 avg(untyped) FROM one`:                              "AVG",
+		`SELECT TOP 1 n FROM one WHERE word LIKE '[s]ecret'`:              "[set]",
+		`SELECT TOP 1 n FROM many WHERE n = @n`:                           "variable",
+		`SELECT avg(len(word)) FROM one`:                                  "T-SQL or PostgreSQL",
+		`SELECT string_agg(word), count(*) / 2 FROM one`:                  "BigQuery or PostgreSQL",
+		`SELECT max(n, 1) FROM one WHERE word LIKE 'secret%'`:             "SQLite or PostgreSQL",
+		`SELECT n AS 'label' FROM many ORDER BY n DESC`:                   "T-SQL or PostgreSQL",
+		`SELECT n = 1, getdate() FROM many`:                               "comparison",
+		`SELECT n FROM main.many`:                                         "schema main",
+		`SELECT timestamp('2024-01-01 10:00:00+07')`:                      "time zone",
+		`SELECT TIMESTAMP '2024-01-01 10:00:00 Asia/Tokyo' FROM shop.one`: "time zone",
+		`SELECT TOP 1 CAST(half AS varchar(20)) FROM one`:                 "VARCHAR",
+		`SELECT trim(LEADING 'secret' FROM word), curdate() FROM one`:     "TRIM",
+		"SELECT ´n´\n# 2\nFROM many":                                      "#",
+		`SELECT curdate() - 1`:                                            "days",
+		`SELECT n ^ 2 FROM shop.many`:                                     "^",
+		`SELECT n # 2 FROM shop.many WHERE 'secret' > curdate()`:          "#",
+		`SELECT 'secret\', ´n´, \'' FROM shop.many -- '`:                  "backslash",
+		`WITH many AS (SELECT 1) SELECT * FROM shop.many`:                 "WITH query",
 	} {
 		if got := Translate(ticks(sql), shop); !strings.Contains(got.Doubt, about) || strings.Contains(got.Doubt, "ecret") {
 			t.Errorf("%s\ngot %+v, want a doubt about %s", sql, got, about)
@@ -73,6 +93,9 @@ var untouched = []string{
 	`SELECT extract(week FROM shop.day), n IS DISTINCT FROM shop.n, substring(word FROM 2) FROM one shop`,
 	`SELECT convert(bytes, 'UTF8', 'LATIN1'), CAST(n AS char), CAST(half AS int), N'a', E'\'´', $$´a´ [b]$$ FROM one`,
 	`SELECT '´a´', "[b]" /* ´c´ */ FROM one WHERE word LIKE 'a\_' COLLATE "C" -- TOP 1`,
+	`SELECT '[1,2]' <=> other FROM one`,
+	`SELECT n FROM missing.many, other.dbo.many`,
+	`SELECT nmae / 2, doc ? 'a', tags[n] FROM one WHERE word LIKE 'a%' ORDER BY n`,
 	`SELECT TOP 10 PERCENT n FROM many`,
 	`SELECT ifnull(n, 0) FROM many; SELECT 1`,
 	`SELECT ifnull(n, 'open) FROM many`,

@@ -25,6 +25,11 @@ func (r *reader) operand(e expr) string {
 	return "(" + r.textOf(e) + ")"
 }
 
+// isParameter reports whether e is $n, with or without a sign.
+func (r *reader) isParameter(e expr) bool {
+	return (e.to == e.from+1 || e.to == e.from+2 && e.op == "sign") && isParameter(r.tokens[e.to-1])
+}
+
 // How tightly operators bind, as in Postgres.
 const (
 	bindsOr = iota + 1
@@ -180,6 +185,9 @@ func (r *reader) primary(i int) expr {
 	case r.has(i, sqltext.Word) && r.is(i+1, "("):
 		return r.call(i)
 	case r.has(i+1, sqltext.String) && (key == "datetime" || typeKinds[key] != 0):
+		if r.in != postgres {
+			r.checkZone(expr{from: i + 1, to: i + 2})
+		}
 		if e.kind, e.to = kindOfType(key), i+2; key == "datetime" {
 			r.foreign(bigquery)
 			r.replace(i, i+1, "timestamp")

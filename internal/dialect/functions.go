@@ -1,19 +1,24 @@
 package dialect
 
-import "strings"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 var functionRules = []rule{
 	// Conditions.
 	{"ifnull(_, _)", mysql | sqlite | bigquery, to("coalesce({1}, {2})", asAll)},
 	{"isnull(whole, fraction)", tsql, to("coalesce({1}, trunc({2})::bigint)", bigint)},
+	{"isnull(date, stamp)", tsql, to("coalesce({1}, {2:date})", date)},
 	{"isnull(_, _)", tsql, to("coalesce({1}, {2})", asAll)},
 	{"isnull(_)", mysql, to("({1} IS NULL)::int", integer)},
 	{"if(_, _, _)", mysql | bigquery, choose},
 	{"iif(_, _, _)", sqlite | tsql, choose},
-	{"greatest(_, _, ...)", mysql | bigquery | postgres, to("CASE WHEN num_nulls({*}) = 0 THEN greatest({*}) END", asAll)},
-	{"least(_, _, ...)", mysql | bigquery | postgres, to("CASE WHEN num_nulls({*}) = 0 THEN least({*}) END", asAll)},
-	{"max(_, _, ...)", sqlite, to("CASE WHEN num_nulls({*}) = 0 THEN greatest({*}) END", asAll)},
-	{"min(_, _, ...)", sqlite, to("CASE WHEN num_nulls({*}) = 0 THEN least({*}) END", asAll)},
+	{"greatest(_, _, ...)", mysql | bigquery | postgres, extreme("greatest")},
+	{"least(_, _, ...)", mysql | bigquery | postgres, extreme("least")},
+	{"max(_, _, ...)", sqlite, extreme("greatest")},
+	{"min(_, _, ...)", sqlite, extreme("least")},
 
 	// Text.
 	{"len(_)", tsql, to("length(rtrim({1:text}))", natural)},
@@ -41,6 +46,9 @@ var functionRules = []rule{
 	{"right(_, _)", mysql | postgres, to("right({1:text}, {2:int} * ({2} > 0)::int)", text)},
 	{"substring_index(_, string, _)", mysql, substringIndex},
 	{"replicate(_, positive)", tsql, to("repeat({1:text}, {2})", text)},
+	{"replicate(_, _)", tsql, to("CASE WHEN {2} >= 0 THEN repeat({1:text}, {2}) END", text)},
+	{"trim(clauses)", mysql | postgres, trimWord},
+	{"unicode(_)", sqlite | tsql, to("ascii(nullif({1:text}, ''))", natural)},
 	{"space(positive)", mysql | tsql, to("repeat(' ', {1})", text)},
 	{"ends_with(_, _)", bigquery, to("starts_with(reverse({1}), reverse({2}))", boolean)},
 	{"regexp_contains(_, _)", bigquery, matches("({1} ~ {2})")},
@@ -52,6 +60,9 @@ var functionRules = []rule{
 	{"round(double, _)", others, roundDigits},
 	{"round(_, _)", others | postgres, roundDigits},
 	{"round(float)", others&^mysql | postgres, to("round({1:numeric})", decimal)},
+	{"round(fraction, _, positive)", tsql, to("trunc({1:numeric}, {2})", decimal)},
+	{"floor|ceiling(whole)", others | postgres, to("{1}", asFirst)},
+	{"sign(whole)", others | postgres, to("sign({1})::int", integer)},
 	{"truncate(_, _)", mysql, to("trunc({1:numeric}, {2})", decimal)},
 	{"log(_)", mysql | tsql | bigquery | postgres, to("ln({1})", float)},
 	{"log(_, _)", tsql | bigquery | postgres, to("(ln({1}) / ln({2}))", float)},
@@ -60,6 +71,9 @@ var functionRules = []rule{
 	{"power(whole, _)", tsql | postgres, to("trunc(power({1}, {2}))::bigint", bigint)},
 	{"rand()", mysql | tsql | bigquery, to("random()", float)},
 	{"newid()", tsql, to("gen_random_uuid()", exotic)},
+	{"uuid()", mysql, to("gen_random_uuid()::text", text)},
+	{"generate_uuid()", bigquery, to("gen_random_uuid()::text", text)},
+	{"safe_divide(_, $)", bigquery, to("({1} * 1.0 / nullif({2:numeric}, 0))", fractional)},
 	{"safe_divide(_, _)", bigquery, to("({1} * 1.0 / nullif({2}, 0))", fractional)},
 
 	// Aggregates.
@@ -105,11 +119,32 @@ func choose(c *call) (string, kind) {
 	return to("CASE WHEN {1} THEN {2} ELSE {3} END", asRest)(c)
 }
 
+// extreme gives NULL if any argument is.
+func extreme(name string) rewrite {
+	return func(c *call) (string, kind) {
+		complete := "num_nulls({*}) = 0"
+		if slices.ContainsFunc(c.args, c.isParameter) { // its first use must give it a type
+			complete = name + "({*}) IS NOT NULL AND " + complete
+		}
+		return to("CASE WHEN "+complete+" THEN "+name+"({*}) END", asAll)(c)
+	}
+}
+
+// trimWord doubts TRIM('ab' FROM x): MySQL removes the word, and Postgres any of its letters.
+func trimWord(c *call) (string, kind) {
+	from := c.find(c.args[0].from, c.args[0].to, "from")
+	s, _ := c.constant(expr{from: from - 1, to: from})
+	if len(s) == 1 || c.is(from-1, "leading", "trailing", "both") {
+		return same(c)
+	}
+	return unsure(c)
+}
+
 // concatenate gives NULL if any argument is.
 func concatenate(c *call) (string, kind) {
 	parts := make([]string, len(c.args))
 	for i, arg := range c.args {
-		if arg.kind == boolean {
+		if arg.kind == boolean && c.in != mysql {
 			return unsure(c)
 		}
 		parts[i] = c.cast(arg, "text")
@@ -163,7 +198,13 @@ func stringAgg(c *call) (string, kind) {
 	return to("string_agg({1:text}, {2}{order})", text)(c)
 }
 
+// byPosition finds a sort key that MySQL takes for an argument's place, and Postgres for a constant.
+var byPosition = regexp.MustCompile(`(?i)(by|,)\s*\d+\s*($|,|asc|desc|nulls)`)
+
 func groupConcat(c *call) (string, kind) {
+	if byPosition.MatchString(c.order) {
+		return "", 0
+	}
 	value, separator := c.cast(c.args[0], "text"), "','"
 	if len(c.args) > 1 {
 		value, _ = concatenate(c)

@@ -57,6 +57,7 @@ func maskNames(sql string) string {
 var (
 	nameInBrackets = regexp.MustCompile(`^\[[\pL_][^\[\],']*\]`)
 	afterTop       = regexp.MustCompile(`(?i)\btop\s*(\(\s*\$?\d+\s*\)|\d+)(\s+with\s+ties)?$`)
+	hashOperator   = regexp.MustCompile(`(?i)^#(>|-\s*('|\$|array\b)| *\$?\d+ *($|[\r\n,)=<>]|as\b|from\b))`)
 	dollarTag      = regexp.MustCompile(`^\$([\pL_][\pL_\d]*)?\$`)
 )
 
@@ -91,7 +92,7 @@ func withoutHashComments(sql string) string {
 		if sql[i] == '`' {
 			i, backticks = i+max(1, quotedLen(sql[i:], '`', false))-1, true
 		}
-		if sql[i] != '#' || strings.HasPrefix(sql[i:], "#>") {
+		if sql[i] != '#' || hashOperator.MatchString(sql[i:]) {
 			continue
 		}
 		if before := strings.TrimRight(sql[:i], " \t"); backticks || before == "" || strings.HasSuffix(before, "\n") {

@@ -83,7 +83,11 @@ func (r *reader) label(i int, k kind) (folded string, a alias) {
 	a = r.aliases[folded]
 	a.kind |= k
 	if quotedIn != 0 {
-		r.foreign(quotedIn)
+		w := habit
+		if r.has(i, sqltext.String) {
+			w = slip
+		}
+		r.note(w, quotedIn)
 		r.replace(i, i+1, quoteName(name))
 		a.exact = name
 	}
@@ -123,11 +127,23 @@ func (r *reader) qualifiers(names []string) dialects {
 	return 0
 }
 
+// dropPrefix notes that a prefix of these dialects goes. Only SQLite's could as
+// well be the name of a schema that is missing.
+func (r *reader) dropPrefix(in dialects) {
+	if in != sqlite {
+		r.foreign(in)
+		return
+	}
+	if r.note(slip, in); r.in != sqlite {
+		r.hesitate("There is no schema main, and a table of the same name elsewhere may hold other rows.")
+	}
+}
+
 func (r *reader) column(from int) expr {
 	parts, to := r.path(from)
 	n := len(parts)
 	if in := r.qualifiers(parts[:max(0, n-2)]); in != 0 {
-		r.foreign(in)
+		r.dropPrefix(in)
 		r.replace(from, to, r.text(to-3, to))
 	}
 	name := parts[n-1]
@@ -156,7 +172,7 @@ func (r *reader) table(from int) int {
 	}
 	last := len(parts) - 1
 	if in := r.qualifiers(parts[:last]); in != 0 && !r.is(to, "(") {
-		r.foreign(in)
+		r.dropPrefix(in)
 		r.replace(from, to, name)
 		if r.ctes[strings.ToLower(parts[last])] {
 			r.hesitate("Without its prefix, a table has the name of a WITH query.")
@@ -182,6 +198,9 @@ func (r *reader) stringLiteral(i int) expr {
 			s = s[1:]
 			r.replace(i, i+1, s)
 		}
+	}
+	if r.in != postgres {
+		r.checkZone(e)
 	}
 	if s[0] == '\'' && strings.Contains(s, `\`) && r.follows(mysql|bigquery, "a backslash") {
 		if value, ok := unescape(strings.ReplaceAll(s[1:len(s)-1], "''", "'")); ok {

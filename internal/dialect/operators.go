@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"errors"
+	"strconv"
 	"strings"
 
 	"pgjury/internal/sqltext"
@@ -87,7 +89,7 @@ func (r *reader) joinsText(left, right expr) bool {
 		return worded && r.in == tsql && both.is(textual|unknown)
 	}
 	if worded {
-		r.foreign(tsql)
+		r.note(slip, tsql)
 	}
 	return worded || r.in == tsql || r.in == postgres
 }
@@ -104,7 +106,8 @@ func (r *reader) quotient(e *expr, left, right expr) {
 	switch {
 	case left.kind.is(fractional) || right.kind.is(fractional):
 		e.kind = unify(left.kind, right.kind)
-	case r.follows(mysql|bigquery, "dividing integers"):
+	case (r.beyondInt(left) || r.beyondInt(right)) && r.follows(tsql, "dividing integers"),
+		r.follows(mysql|bigquery, "dividing integers"):
 		r.replace(left.from, left.to, r.textOf(left)+" * 1.0")
 		if e.kind = fractional; (left.kind | right.kind).is(whole) {
 			e.kind = decimal
@@ -114,12 +117,18 @@ func (r *reader) quotient(e *expr, left, right expr) {
 	}
 }
 
+// beyondInt reports whether e is a whole number that T-SQL takes for a decimal.
+func (r *reader) beyondInt(e expr) bool {
+	_, err := strconv.ParseInt(r.key(e.from), 10, 32)
+	return e.to == e.from+1 && errors.Is(err, strconv.ErrRange)
+}
+
 // guardZero makes dividing by zero give NULL where every candidate does so.
 // Otherwise it stays an error, which misleads nobody.
 func (r *reader) guardZero(divisor expr) {
 	constant := r.has(divisor.from, sqltext.Number) && divisor.to == divisor.from+1 && strings.Trim(r.key(divisor.from), "0.") != ""
 	// Beside the 0, a parameter would be taken for an integer.
-	if r.in.within(mysql|sqlite) && !constant && !r.is(divisor.from, "nullif") && !isParameter(r.tokens[divisor.from]) {
+	if r.in.within(mysql|sqlite) && !constant && !r.is(divisor.from, "nullif") && !r.isParameter(divisor) {
 		r.replace(divisor.from, divisor.to, "nullif("+r.textOf(divisor)+", 0)")
 	}
 }

@@ -36,6 +36,7 @@ var parameters = map[string]func(*reader, expr) bool{
 	"text":     ofKind(textual),
 	"digits":   ofKind(digits),
 	"bool":     ofKind(boolean),
+	"date":     ofKind(date),
 	"dated":    ofKind(temporal),
 	"stamp":    ofKind(timestamp | instant),
 	"instant":  ofKind(instant),
@@ -44,6 +45,7 @@ var parameters = map[string]func(*reader, expr) bool{
 	"interval": func(_ *reader, e expr) bool { return e.unit != nil },
 	"unit":     func(r *reader, e expr) bool { return r.unitOf(e) != nil },
 	"string":   func(r *reader, e expr) bool { _, ok := r.constant(e); return ok },
+	"$":        (*reader).isParameter,
 	"max":      func(r *reader, e expr) bool { return r.is(e.from, "max") },
 }
 
@@ -101,7 +103,11 @@ func (c *call) translate() (sql string, k kind) {
 	}
 	candidates := c.in &^ postgres
 	if own := foreignIn(fitting); own != 0 {
-		c.foreign(own)
+		w := habit
+		if slips[c.name] {
+			w = slip
+		}
+		c.note(w, own)
 		if candidates &= own; candidates == 0 {
 			candidates = own
 		}
@@ -215,7 +221,15 @@ func (r *reader) cast(e expr, typ string) string {
 	if (typ == "date" || typ == "timestamp") && e.kind.is(whole) && r.in == tsql {
 		return "(" + typ + " '1900-01-01' + " + r.operand(e) + " * INTERVAL '1 day')::" + typ // day numbers
 	}
-	if r.needsCast(e, typ) {
+	if typ == "date" || typ == "timestamp" {
+		r.checkZone(e)
+	}
+	switch {
+	case typ == "text" && e.kind == boolean && r.in.within(mysql|sqlite|tsql):
+		return r.operand(e) + "::int::text"
+	case typ != "" && e.op == "sign" && r.isParameter(e):
+		return "(" + r.textOf(e) + "::" + typ + ")" // the sign needs the type
+	case r.needsCast(e, typ):
 		return r.operand(e) + "::" + typ
 	}
 	return r.operand(e)

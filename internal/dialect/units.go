@@ -65,12 +65,12 @@ func (r *reader) times(count expr, u *unit, in dialects) string {
 	}
 	switch {
 	case count.kind.is(whole):
-	case in == tsql && !isParameter(r.tokens[count.from]):
+	case in == tsql && !r.isParameter(count):
 		n = "trunc(" + r.textOf(count) + ")"
 	case in != tsql && u.seconds == 1:
-		n += "::float8"
+		n = r.cast(count, "float8")
 	default:
-		n += "::int"
+		n = r.cast(count, "int")
 	}
 	return "(" + n + " * INTERVAL '" + one + "')"
 }
@@ -119,7 +119,15 @@ func (r *reader) interval(from int) expr {
 var (
 	looksLikeTime = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|now$)`)
 	looksLikeDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
+	namesZone     = regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T][\d:.]+ ?([-+][0:]*[1-9]|\w+/)`)
 )
+
+// checkZone doubts a time with a zone other than UTC, which a cast to timestamp would drop.
+func (r *reader) checkZone(e expr) {
+	if s, _ := r.constant(e); namesZone.MatchString(s) {
+		r.hesitate("PostgreSQL may ignore the time zone that a string names.")
+	}
+}
 
 // isTime reports whether e can be a date, and so is neither a unit's name nor a precision.
 func (r *reader) isTime(e expr) bool {
@@ -141,6 +149,14 @@ func (r *reader) moment(e expr, u *unit) string {
 		return literal("0001"+s[4:]+" BC") + "::timestamp"
 	}
 	return r.cast(e, "timestamp")
+}
+
+// onTheWall is moment as a clock shows it, by which every day has 24 hours.
+func (r *reader) onTheWall(e expr, u *unit) string {
+	if e.kind&instant != 0 {
+		return r.operand(e) + "::timestamp"
+	}
+	return r.moment(e, u)
 }
 
 // asTime gives the result of arithmetic, which stays a date if it began as one.
@@ -204,10 +220,23 @@ func crossed(c *call, u *unit, start, end expr) string {
 	if u.field == "day" {
 		return c.fill("({2:date} - {1:date})", start, end)
 	}
-	return u.between(u.start(c.moment(start, u)), u.start(c.moment(end, u)))
+	at := c.moment
+	if u.wholeDays() {
+		at = c.onTheWall
+	}
+	return u.between(u.start(at(start, u)), u.start(at(end, u)))
 }
 
+// elapsed is MySQL's, which knows nothing of summer time.
 func elapsed(c *call, u *unit, start, end expr) string {
+	return u.between(c.onTheWall(start, u), c.onTheWall(end, u))
+}
+
+// passed is BigQuery's for timestamps. Units above a day are for dates, and count boundaries.
+func passed(c *call, u *unit, start, end expr) string {
+	if u.wholeDays() && u.field != "day" {
+		return crossed(c, u, start, end)
+	}
 	return u.between(c.moment(start, u), c.moment(end, u))
 }
 
