@@ -71,10 +71,10 @@ WHERE c.oid >= '16384' AND relkind = ANY ('{r,p,v,m,f}')
 ORDER BY 7 DESC, nspname, relname`)
 
 var columnsSQL = qualify(`
-SELECT attrelid, attnum, attname, @quote_ident(attname), @format_type(atttypid, NULL)
+SELECT attrelid, attnum, attname, @quote_ident(attname), @format_type(atttypid, NULL),
+  @has_column_privilege(attrelid, attnum, 'SELECT')
 FROM @pg_attribute
 WHERE attrelid = ANY ($1::@oid[]) AND attnum > 0::@int2 AND NOT attisdropped
-  AND @has_column_privilege(attrelid, attnum, 'SELECT')
 ORDER BY attrelid, attnum`)
 
 var commentsSQL = qualify(`
@@ -157,6 +157,11 @@ var shortTypes = map[string]string{
 }
 
 func (l *loader) addColumn(row []string) {
+	t := l.byOID[row[0]]
+	if row[5] != "t" {
+		t.relation.Columns = append(t.relation.Columns, Column{Name: row[2], Hidden: true})
+		return
+	}
 	typ, brackets := row[4], ""
 	for {
 		if element, isArray := strings.CutSuffix(typ, "[]"); isArray {
@@ -168,10 +173,9 @@ func (l *loader) addColumn(row []string) {
 		typ = l.baseTypes[typ]
 	}
 	c := &column{name: escapeBreaks(row[3]), bare: row[2], typ: oneLine(cmp.Or(shortTypes[typ], typ)) + brackets, labels: l.labels[typ]}
-	t := l.byOID[row[0]]
 	t.columns = append(t.columns, c)
-	t.relation.Columns = append(t.relation.Columns, Column{c.bare, c.typ})
-	l.addType(Column{c.bare, c.typ})
+	t.relation.Columns = append(t.relation.Columns, Column{Name: c.bare, Type: c.typ})
+	l.addType(Column{Name: c.bare, Type: c.typ})
 	l.names[row[2]] = true
 	l.byNumber[[2]string{row[0], row[1]}] = c
 }

@@ -2,7 +2,7 @@ package catalog
 
 import "slices"
 
-// A Relation is a table or view, with the columns that the role may select.
+// A Relation is a table or view of which the role may select some column.
 // Names are unquoted and in their exact case. Callers must not change it.
 type Relation struct {
 	Schema, Name string
@@ -13,7 +13,10 @@ type Relation struct {
 
 // A Column has the short name of its type, such as "int" or "varchar". That of
 // a domain is its base type's.
-type Column struct{ Name, Type string }
+type Column struct {
+	Name, Type string
+	Hidden     bool // the role may not select it; it then has no Type
+}
 
 // lookup holds the names of a Schema as the server resolves them.
 type lookup struct {
@@ -22,6 +25,7 @@ type lookup struct {
 	functions map[string]bool // true if it is a plain function and not volatile
 	relations []*Relation
 	byName    map[string][]*Relation
+	unlisted  []string
 	types     map[string]string // by column name; "" where they disagree
 }
 
@@ -55,7 +59,11 @@ func (l *lookup) Relations() []*Relation { return l.relations }
 // Named lists the relations of that name in any schema.
 func (l *lookup) Named(name string) []*Relation { return l.byName[name] }
 
-// HasColumn reports whether any relation has such a column.
+// Unlisted names the tables and views on the search_path that Relations leaves
+// out, such as partitions and those that the role may not read.
+func (l *lookup) Unlisted() []string { return l.unlisted }
+
+// HasColumn reports whether the role may select such a column of any relation.
 func (l *lookup) HasColumn(name string) bool { _, ok := l.types[name]; return ok }
 
 // TypeOf returns the type of the columns of that name if they all agree, or else "".
@@ -64,6 +72,8 @@ func (l *lookup) TypeOf(column string) string { return l.types[column] }
 var namesSQL = qualify(`
           SELECT 'database', @current_database(), true
 UNION ALL SELECT 'schema', nspname, true FROM @pg_namespace
+UNION ALL SELECT 'relation', relname, true FROM @pg_class
+  WHERE oid >= '16384' AND relkind = ANY ('{r,p,v,m,f}') AND @pg_table_is_visible(oid)
 UNION ALL SELECT 'function', proname, @bool_and(provolatile <> 'v' AND prokind = 'f' AND NOT proretset) FROM @pg_proc
   WHERE oid >= '16384' AND @pg_function_is_visible(oid) GROUP BY proname`)
 
@@ -88,6 +98,10 @@ func (l *lookup) addName(row []string) {
 		l.database = row[1]
 	case "schema":
 		l.schemas[row[1]] = true
+	case "relation":
+		if !slices.ContainsFunc(l.byName[row[1]], func(r *Relation) bool { return r.Visible }) {
+			l.unlisted = append(l.unlisted, row[1])
+		}
 	case "function":
 		l.functions[row[1]] = row[2] == "t"
 	}

@@ -87,7 +87,7 @@ func (c *comparison) sameSource(r, meant ref) bool {
 
 func aliasExpanded(c *comparison) (failed, proposed int) {
 	r, _, ok := c.written(1)
-	if !ok || !r.missing() {
+	if !ok || !r.missing() || c.aliasDoubt(r) != "" {
 		return 0, 0
 	}
 	expr, ok := c.aliasFor(r)
@@ -133,8 +133,11 @@ func stringMeant(c *comparison) (failed, proposed int) {
 
 func tableMeant(c *comparison) (failed, proposed int) {
 	src := c.tableAt(c.at)
-	return onePair(src != nil && src.table == c.at && c.failed.isName(c.i) && c.isName(c.at) && c.name(c.at) != "" &&
-		c.tableFor(src, c.failed.name(c.i), c.reach) == c.name(c.at))
+	if src == nil || src.table != c.at || !c.failed.isName(c.i) || !c.isName(c.at) {
+		return 0, 0
+	}
+	name, doubt := c.tableFor(src, c.failed.name(c.i))
+	return onePair(name != "" && name == c.name(c.at) && doubt == "")
 }
 
 func functionMeant(c *comparison) (failed, proposed int) {
@@ -191,7 +194,7 @@ func groupsKept(c *comparison) (failed, proposed int) {
 }
 
 func numberQuoted(c *comparison) (failed, proposed int) {
-	if c.failed.kind(c.i) != sqltext.Number || c.failed.typeOf(one(c.i)) != "int" || !c.isString(c.failed.key(c.i)) {
+	if c.comparesAsNumbers() || !isPlainInteger(c.failed.key(c.i)) || !c.isString(c.failed.key(c.i)) {
 		return 0, 0
 	}
 	left, operator, ok := c.comparedWith(one(c.at))

@@ -23,6 +23,8 @@ insert into "Accounts" values (1,'Main','Ada');
 create table cities(city text primary key, county text);
 insert into cities values ('Oslo','Viken'),('Lima','Lima');
 create table places(id int, county text, colour text, color text);
+create table rules(id int, price int, user_id int, started_at date, zip text, "desc" text);
+insert into rules values (1,5,1,'2020-01-02','007','a'), (2,6,1,'2021-01-02','7','b');
 create function double_it(n int) returns int immutable language sql as 'select 2 * n';`
 
 // A database is a connection with its schema.

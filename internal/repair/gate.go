@@ -12,14 +12,15 @@ import (
 // must have been through KeepLabels.
 func Gate(schema *catalog.Schema, failed, proposed string) error {
 	f, p := read(schema, failed), read(schema, proposed)
+	if f.looksInjected() {
+		return errors.New("the statement looks like an injection")
+	}
+	t := translate(schema, failed)
 	against := func(s *statement) error {
-		return (&comparison{fault: fault{statement: p, original: f, reach: likelySlip}, failed: s.tidy(p)}).run()
+		return (&comparison{fault: fault{statement: p, original: f, dialect: t.Dialect, reach: likelySlip}, failed: s.tidy(p)}).run()
 	}
 	err := against(f)
-	if err == nil {
-		return nil
-	}
-	if t := translate(schema, failed); t.SQL != failed && t.Doubt == "" {
+	if err != nil && t.SQL != failed && t.Doubt == "" {
 		return against(read(schema, KeepLabels(failed, t.SQL)))
 	}
 	return err

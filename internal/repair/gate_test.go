@@ -33,7 +33,7 @@ func TestKeepLabels(t *testing.T) {
 
 var harmless = [][2]string{
 	{`select nane from customers`, `SELECT "name" FROM customers; -- fixed`},
-	{`selct name, form customer c wehre id != $1 order nmae`, `select name from customers as c where c.id <> $1 order by name asc`},
+	{`selct name, form custmers c wehre id != $1 order nmae`, `select name from customers as c where c.id <> $1 order by name asc`},
 	{`select nane from customers where nane = 'x' order by nane`, `select name from customers where name = 'x' order by name`},
 	{`select name from customers where city = "Oslo"`, `select name from customers where city = 'Oslo'`},
 	{`select city, count(*) + 1 n from customers group by city having n > 1`, `select city, count(*) + 1 n from customers group by city having (count(*) + 1) > 1`},
@@ -79,7 +79,7 @@ func TestGateRefusesOtherEdits(t *testing.T) {
 		{`select city from customers c left join cities on c.city = cities.city`, `select cities.city from customers c left join cities on c.city = cities.city`, "what is selected"},
 		{`select total from customers`, `select total from customers join orders on true`, "the tables or their joins"},
 		{`select id from customer where city = 'secret'`, `select id from customers where city = 'Secret'`, "a filter"},
-		{`select id from customer where id = $1 and id < $2`, `select id from customers where id = $2 and id < $1`, "a filter"},
+		{`select id from custmers where id = $1 and id < $2`, `select id from customers where id = $2 and id < $1`, "a filter"},
 		{`select id from customers where (id = 1 or id = 2 and active`, `select id from customers where (id = 1 or id = 2) and active`, "a filter"},
 		{`select id + 1 as n from customers where n * 2 = 6`, `select id + 1 as n from customers where id + 1 * 2 = 6`, "a filter"},
 		{"select id from customers where city = `Lima`", `select id from customers where city = 'Lima'`, "a filter"},
@@ -87,6 +87,8 @@ func TestGateRefusesOtherEdits(t *testing.T) {
 		{`select -id as id from customer order by id`, `select -id as id from customers order by customers.id`, "the order"},
 		{`select id from customers order by id dsc`, `select id from customers order by id asc`, "the order"},
 		{`select id from staf order by age`, `select id from staff order by age::numeric`, "the order"},
+		{`select id from roles`, `select id from rules`, "the tables or their joins"},
+		{`select top 5 id from rules where zip = 7`, `select id from rules where zip = '7' limit 5`, "a filter"},
 		{`select id from customer`, `select id from customers limit 10`, "the limit"},
 	} {
 		if err := Gate(db.schema, c[0], c[1]); err == nil || err.Error() != "it changes "+c[2] {

@@ -19,8 +19,6 @@ func completeGroupBy(f *fault) []step {
 		return nil
 	case f.determined(r.block, groupBy)[c]:
 		return sure(f.after(groupBy.to-1, ", "+text))
-	case f.dialect == "SQLite" && !strings.HasSuffix(c.typ(), "]"):
-		return f.anyRow(r)
 	}
 	return doubtful("Grouping by one more column may split the groups.", f.after(groupBy.to-1, ", "+text))
 }
@@ -30,15 +28,6 @@ func (b *block) beforeGroupBy() int { return max(b.clauses["from"].to, b.clauses
 
 func (s *statement) plainGroups(groupBy span) bool {
 	return s.find(groupBy, "rollup", "cube", "sets", "with") == groupBy.to
-}
-
-// anyRow takes r from one row of its group, as SQLite does. With a min or a max
-// that is the row which holds it, so those are left alone.
-func (f *fault) anyRow(r ref) []step {
-	if r.extent.any(func(i int) bool { return f.Is(i, "min", "max", "over") }) {
-		return nil
-	}
-	return sure(f.rewrite(r.span, "(array_agg("+f.text(r.span)+"))[1]")...)
 }
 
 // determined returns the columns that have one value in each group, so that

@@ -3,10 +3,12 @@ package repair
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"pgjury/internal/catalog"
 	"pgjury/internal/pgtest"
 	"pgjury/internal/sqltext"
 )
@@ -45,6 +47,8 @@ var repairs = map[string][][2]string{
 		{`select 'é', * from (select nmae from customers where id = 1) s`, "?column?,nmae: é,Ada"},
 		{`select "Name", "firstName" from "Customers" c join staff s on s.id = c.id where c.id = 1`, "Name,firstName: Ada,Eve"},
 		{`select sum(totl) as amount from orders order by amuont`, "amount: 70"},
+		{`select "c"."nmae" from "custoemrs" "c" where "c"."id" = 1`, "nmae: Ada"},
+		{`select nmae from customers where id = 1 -- don't ask`, "nmae: Ada"},
 		{`select nmae::varchar(2) from customers where id = 1`, "nmae: Ad"},
 	},
 	"function spelling": {{`select cuont(*), coalsece(max(id), 0) as n, duoble_it(2) from customers`, "cuont,n,duoble_it: 3,3,4"}},
@@ -60,7 +64,6 @@ var repairs = map[string][][2]string{
 	},
 	"qualifier": {
 		{`select customers.name from customers c where customers.id = 2`, "name: Bo"},
-		{`select o.city from customers c join orders o on o.customer_id = c.id where o.total = 40`, "city: Lima"},
 	},
 	"ambiguous column": {
 		{`select city from customers c join cities on cities.city = c.city where id = 2`, "city: Lima"},
@@ -73,7 +76,12 @@ var repairs = map[string][][2]string{
 		{`select city, count(*) from customers where city = 'Oslo' group by active`, "city,count: Oslo,2"},
 	},
 	"DISTINCT with ORDER BY": {{`select distinct city from customers order by lower(city) desc`, "city: Oslo; Lima"}},
+	"date as text": {
+		{`select id from staff where hired not like '2021-%'`, "id: 1"},
+		{`select left(hired, 7) from staff where id = 1`, "left: 2020-01"},
+	},
 	"argument type": {
+		{`select min(active), max(active) from customers`, "min,max: 0,1"},
 		{`select sum(age), round(max(score) / 2, 1), sum(id > 1) as n from staff`, "sum,round,n: 41,1.3,1"},
 		{`select length(min_pay) from staff where id = 1`, "length: 2"},
 	},
@@ -81,6 +89,8 @@ var repairs = map[string][][2]string{
 		{`select id from staff where age = 32 or age not in (9, 32)`, "id: 1"},
 		{`select age + 1 as a from staff where 10 > age`, "a: 10"},
 		{`select id from staff where age > (select avg(age) from staff)`, "id: 1"},
+		{`select id from rules where zip = 7`, "id: 2"},
+		{`select top 5 id from rules where zip = 7 order by id`, "id: 1; 2"},
 		{`select name from customers where active = 0`, "name: Bo"},
 		{`select id from staff where min_pay like '2%'`, "id: 2"},
 	},
@@ -143,6 +153,17 @@ var hints = []string{
 	`select x.name from customers c`,
 	`select c.id from customers c join orders o on c.name = o.customer_id`,
 	`select age / 2 from staff`,
+	`select id from rules where zip = 007`,
+	`select strftime('%Y', hired) from staff where age > 10`,
+	`select strftime('%Y', hired), first_name from staff group by hired`,
+	`select o.city from customers c join orders o on o.customer_id = c.id`,
+	`select prices from rules`,
+	`select id from rules where users_id = 1`,
+	`select "id" from "customer"`,
+	`select id from customer where id = $1`,
+	`select "orders"."totl" from "orders"`,
+	`select id from customers where name in (select nmae from widgets)`,
+	`select name as vip from customers where city = "vip"`,
 	`select id from staff where age < hired`,
 }
 
@@ -193,6 +214,15 @@ var refusals = []string{
 	"select name from customers where city = `Lima`",
 	`select id from staff where id = 'abc'`,
 	`select add_odrer()`,
+	`select doubles_it(2)`,
+	`select id from roles`,
+	`select prize from rules`,
+	`select id from rules where starred_at is null`,
+	`select id from rules order by desc`,
+	`select id from staff where id < 'NaN'`,
+	`select $1 as x from staff where x = 'a'`,
+	`select name from customers where name = '' unoin select first_name from staff`,
+	`select name from customers where id = 1 orr active`,
 }
 
 func TestOtherErrorsStayErrors(t *testing.T) {
@@ -201,6 +231,66 @@ func TestOtherErrorsStayErrors(t *testing.T) {
 		if fix := db.mend(t, sql); fix.Failure == nil {
 			t.Errorf("%s\n got %+v, want an error", sql, fix)
 		}
+	}
+}
+
+func TestAFailedInjectionIsNotMadeToWork(t *testing.T) {
+	db := newDatabase(t)
+	for tail, tempting := range map[string]string{
+		`'' or 1==1`:                                         `'' or 1=1`,
+		`'' or ('a'='a') order id`:                           `'' or ('a'='a') order by id`,
+		`'' or true limit 1, 1`:                              `'' or true limit 1 offset 1`,
+		`'' union select frist_name from staff --'`:          `'' union select first_name AS frist_name from staff`,
+		`'' union select badge, from staff -- x' and id = 1`: `'' union select badge from staff`,
+	} {
+		const head = `select name from customers where name = `
+		sql := head + tail
+		if fix := db.mend(t, sql); fix.SQL != sql || Gate(db.schema, sql, head+tempting) == nil || !Hopeless(db.schema, sql, *fix.Failure) {
+			t.Errorf("%s can be mended: %+v", sql, fix)
+		}
+	}
+}
+
+func TestWhatTheRoleMayNotReadIsNoSlip(t *testing.T) {
+	db := open(t, `create table people(name text, colour text, color text, secret text, totl int, total int);
+		insert into people values ('Ada'); create table orders(id int); create table ordres(id int);
+		grant select (name, color, total) on people to pg_monitor; grant select on orders to pg_monitor`)
+	db.table(t, `set role pg_monitor`)
+	var err error
+	if db.schema, err = catalog.Load(t.Context(), db); err != nil {
+		t.Fatal(err)
+	}
+	for sql, tempting := range map[string]string{
+		`select colur from people`:                      `select color from people`,
+		`select secert from people`:                     `select secret from people`,
+		`select nmae, totl from people`:                 `select name, total from people`,
+		`select nmae from people where name = "secret"`: `select name from people where name = 'secret'`,
+		`selct id from ordres`:                          `select id from orders`,
+	} {
+		if Gate(db.schema, sql, KeepLabels(sql, tempting)) == nil || db.mend(t, sql).SQL == KeepLabels(sql, tempting) {
+			t.Errorf("%s can become %s", sql, tempting)
+		}
+	}
+	if got := db.table(t, db.mend(t, `select nmae from people`).SQL); got != "nmae: Ada" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAWidenedLiteralIsNotSwappedForAnother(t *testing.T) {
+	sql := `select frist_name from staff where id < '1.5'`
+	mended, err := sqltext.Parse(newDatabase(t).mend(t, sql).SQL)
+	if err != nil || sqltext.NewTemplate(sql, mended, true) != nil {
+		t.Errorf("got %v, %v, want a repair for this literal alone", mended, err)
+	}
+}
+
+func TestAliasesDoNotGrowWithoutBound(t *testing.T) {
+	sql := "select id as a0"
+	for n := range 12 {
+		sql += fmt.Sprintf(", a%d + a%[1]d + a%[1]d as a%d", n, n+1)
+	}
+	if fix := newDatabase(t).mend(t, sql+" from staff"); fix.Failure == nil || len(fix.SQL) > 2*maxExpanded {
+		t.Errorf("got %d bytes", len(fix.SQL))
 	}
 }
 

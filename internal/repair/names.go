@@ -44,34 +44,49 @@ func addSchema(f *fault) []step {
 }
 
 // tableFor returns the table that written may stand for in the place of src, or "".
-func (s *statement) tableFor(src *source, written string, reach distance) string {
-	if len(s.schema.Named(written)) > 0 {
-		return ""
+func (f *fault) tableFor(src *source, written string) (name, doubt string) {
+	if len(f.schema.Named(written)) > 0 {
+		return "", ""
 	}
-	var names []string
-	qualified := s.Is(src.table-1, ".")
+	name, d := nearest(written, f.tablesAt(src.table), f.reach)
+	// Two spellings side by side are meant as two tables.
+	twice := slices.ContainsFunc(f.place(src.table).sources, func(other *source) bool {
+		return other != src && other.table > 0 && f.name(other.table) == name
+	})
+	switch {
+	case name == "", slices.Contains(f.schema.Unlisted(), name), d != sameWords && twice:
+		return "", ""
+	case d != sameWords && f.seemsDeliberate(written, name),
+		differInNumber(written, name) && f.original.whole().any(f.original.isParameter):
+		return name, "The name may be that of a table which does not exist yet."
+	}
+	return name, ""
+}
+
+// tablesAt lists the tables that token i could have named.
+func (s *statement) tablesAt(i int) []string {
+	names, qualified := slices.Clone(s.schema.Unlisted()), s.Is(i-1, ".")
 	for _, r := range s.schema.Relations() {
-		if r.Visible && (!qualified || r.Schema == s.name(src.table-2)) {
+		if r.Visible && (!qualified || r.Schema == s.name(i-2)) {
 			names = append(names, r.Name)
 		}
 	}
-	for cte := s.place(src.table).with; cte != nil && !qualified; cte = cte.earlier {
+	for cte := s.place(i).with; cte != nil && !qualified; cte = cte.earlier {
 		names = append(names, cte.name)
 	}
-	name, d := nearest(written, names, reach)
-	// Two spellings side by side are meant as two tables.
-	for _, other := range s.place(src.table).sources {
-		if d != sameWords && other != src && other.table > 0 && s.name(other.table) == name {
-			return ""
-		}
-	}
-	return name
+	return names
+}
+
+// seemsDeliberate reports whether written is likely a name of its own, though
+// near name. A program that quotes names has them from its migrations.
+func (f *fault) seemsDeliberate(written, name string) bool {
+	return f.original.quotesNames() && !isStumble(written, name)
 }
 
 func respellTable(f *fault) []step {
 	if src := f.tableAt(f.at); src != nil {
-		if name := f.tableFor(src, f.name(src.table), f.reach); name != "" {
-			return sure(f.replace(one(src.table), sqltext.QuoteIdent(name)))
+		if name, doubt := f.tableFor(src, f.name(src.table)); name != "" {
+			return doubtful(doubt, f.replace(one(src.table), sqltext.QuoteIdent(name)))
 		}
 	}
 	return nil
@@ -105,6 +120,12 @@ func (f *fault) columnFor(r ref) (name, doubt string) {
 	meant.name = name
 	owners := meant.owners()
 	switch {
+	case slices.ContainsFunc(owners, column.hidden):
+		return "", ""
+	case d != sameWords && (differInNumber(r.name, name) || f.seemsDeliberate(r.name, name)):
+		return name, "The name may be that of a column which does not exist yet."
+	case len(owners) == 1 && r.qualifier == "" && !slices.Contains(r.sources, owners[0].src):
+		return name, "The nearest column belongs to an outer query."
 	case len(owners) == 1 && f.repeats(r, owners[0]):
 		return name, "The statement also uses that column under its right name."
 	case f.mayBeValue(r) && (len(owners) != 1 || family(owners[0].typ()) == "text"):
@@ -155,7 +176,7 @@ var builtInFunctions = slices.Concat(slices.Collect(maps.Keys(aggregates)), slic
 func (s *statement) functionFor(written string) string {
 	name, _ := nearest(written, append(s.schema.PureFunctions(), builtInFunctions...), plainSlip)
 	// The many json functions lie one letter from their jsonb twins.
-	if s.schema.HasFunction(written) || strings.HasPrefix(written, "json") {
+	if s.schema.HasFunction(written) || strings.HasPrefix(written, "json") || differInNumber(written, name) {
 		return ""
 	}
 	return name
@@ -175,13 +196,27 @@ func respellFunction(f *fault) []step {
 	}
 }
 
+// maxExpanded bounds a statement in bytes, since aliases built on aliases grow exponentially.
+const maxExpanded = 12 << 10
+
 // aliasFor returns the expression of the select item that r names.
 func (s *statement) aliasFor(r ref) (span, bool) {
 	items := s.aliased(r.block, r.name)
 	if r.qualifier != "" || len(items) != 1 || r.clause == "from" || r.combined && r.clause == "order" {
 		return span{}, false
 	}
-	return items[0].expr, items[0].to <= r.from && !items[0].expr.any(s.isUnrepeatable)
+	expr := items[0].expr
+	// A lone parameter would take its type from its new place.
+	untyped := s.bare(expr).len() == 1 && s.isParameter(s.bare(expr).from)
+	return expr, items[0].to <= r.from && !untyped && !expr.any(s.isUnrepeatable)
+}
+
+// aliasDoubt says why r may not mean the alias that it spells, or is "".
+func (f *fault) aliasDoubt(r ref) string {
+	if r.quoted && f.mayBeValue(r) {
+		return "The text in double quotes may be a string rather than an alias."
+	}
+	return ""
 }
 
 // isUnrepeatable reports whether token i calls what may give another value, or
@@ -197,12 +232,12 @@ func expandAlias(f *fault) []step {
 		return nil
 	}
 	expr, ok := f.aliasFor(r)
-	if !ok {
+	text := f.text(expr)
+	if !ok || len(f.sql)+len(text) > maxExpanded {
 		return nil
 	}
-	text := f.text(expr)
 	if f.operandAt(expr.from) != expr {
 		text = "(" + text + ")"
 	}
-	return sure(f.rewrite(r.span, text)...)
+	return doubtful(f.aliasDoubt(r), f.rewrite(r.span, text)...)
 }

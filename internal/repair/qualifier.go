@@ -3,7 +3,6 @@ package repair
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"pgjury/internal/sqltext"
 )
@@ -25,8 +24,8 @@ func (f *fault) sourceFor(r ref) (src *source, doubt string) {
 	if r.qualifier == "" {
 		return cmp.Or(f.equated(r), f.groupedOwner(r)), ""
 	}
-	if named := r.visible(); len(named) > 0 {
-		return f.otherOwner(r, named[0])
+	if len(r.visible()) > 0 {
+		return f.otherOwner(r), "The column belongs to another table than the one named."
 	}
 	if src := f.renamed(r); src != nil {
 		return src, ""
@@ -120,20 +119,12 @@ func onlyOwner(r ref) *source {
 	return nil
 }
 
-// otherOwner returns the one table that has the column which named lacks.
-func (f *fault) otherOwner(r ref, named *source) (src *source, doubt string) {
-	src = onlyOwner(r)
-	if src == nil || !r.missing() || r.clause == "from" || f.repeats(r, column{src, r.name}) {
-		return nil, ""
+// otherOwner returns the one table that has the column which the named one
+// lacks. That is never sure: a migration may be about to give it one too.
+func (s *statement) otherOwner(r ref) *source {
+	src := onlyOwner(r)
+	if src == nil || !r.missing() || r.clause == "from" || s.repeats(r, column{src, r.name}) {
+		return nil
 	}
-	similar := slices.ContainsFunc(f.namesFor(r), func(name string) bool {
-		return strings.Contains(strings.ToLower(name), strings.ToLower(r.name)) || measure(r.name, name) != unrelated
-	})
-	// A generated statement has the right qualifier, and the table lacks the column.
-	// So does one that asks both tables for it, as with a deleted_at on each.
-	both := r.clauses[r.clause].any(func(i int) bool { return i != r.from && f.name(i) == src.name && f.name(i+2) == r.name })
-	if similar || both || f.original.quotesNames() || r.joins("left", "right", "full") || !slices.Contains(r.sources, named) || f.Is(r.to, "is") {
-		return src, "The column belongs to another table than the one named."
-	}
-	return src, ""
+	return src
 }

@@ -28,6 +28,8 @@ func (c column) typ() string {
 	return ""
 }
 
+func (c column) hidden() bool { return c.src.columns[c.src.index(c.name)].Hidden }
+
 func (src *source) index(name string) int {
 	return slices.IndexFunc(src.columns, func(c catalog.Column) bool { return c.Name == name })
 }

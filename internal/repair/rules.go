@@ -42,6 +42,7 @@ var rules = []rule{
 	{"DISTINCT with ORDER BY", pgerrcode.InvalidColumnReference, groupDistinct},
 
 	{"function spelling", pgerrcode.UndefinedFunction, respellFunction},
+	{"date as text", pgerrcode.UndefinedFunction, spellDate},
 	{"argument type", pgerrcode.UndefinedFunction, castArgument},
 	{"double equals", pgerrcode.UndefinedFunction, singleEquals},
 	{"operand type", pgerrcode.UndefinedFunction, matchOperands},
@@ -90,11 +91,14 @@ func (f *fault) offers(failure Failure) iter.Seq2[string, []step] {
 // Hopeless reports that Gate can accept no repair of this failure, so that no
 // model needs to be called.
 func Hopeless(schema *catalog.Schema, sql string, failure Failure) bool {
+	s := read(schema, sql)
+	if s.looksInjected() {
+		return true
+	}
 	if t := translate(schema, sql); t.SQL != sql && t.Doubt == "" {
 		return false
 	}
 	// The gate allows what the rules are sure of, with more room for spelling.
-	s := read(schema, sql)
 	f := &fault{statement: s, original: s, reach: likelySlip}
 	for _, steps := range f.offers(failure) {
 		if slices.ContainsFunc(steps, func(st step) bool { return st.doubt == "" }) {

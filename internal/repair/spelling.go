@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"github.com/hbollon/go-edlib"
+
+	"pgjury/internal/repair/english"
 )
 
 // A distance says how far a name as written is from a real one.
@@ -21,13 +23,8 @@ const (
 // maxName is the length to which the server cuts names.
 const maxName = 63
 
-// soundWords lie one slip from a word with another meaning, so whoever writes
-// one of them is taken to mean it.
-var soundWords = set(`min max main start end send from form src dst net next last least first past post host cost
-	count county country data date rate state stage status statue plan plant planet paid unit united quota quote
-	internal interval external eternal contact contract expert export import impart event even lower loser
-	weight height eight with width trial trail field filed unite untie casual causal
-	owner owned owed sent spent receive revive read real lead load lock block lost list most diary dairy`)
+// jargon is not in the dictionary, but means something all the same.
+var jargon = set(`min max src dst alt lat mon admin login logon signup signin metric metrics`)
 
 // opposites turn a name into its contrary. Those of two slips or more, such as
 // min and max or a leading un, are out of reach in any case.
@@ -106,14 +103,33 @@ func measureWord(written, word string) distance {
 		return sameWords
 	case isPlural(written, word), isPlural(word, written):
 		return plainSlip
-	case soundWords[written], isOpposite(written, word), isOpposite(word, written):
+	case isOpposite(written, word), isOpposite(word, written):
 		return unrelated
 	}
+	s := findSlip(written, word)
 	// In userpid the letter before id is the last of a word.
 	if strings.HasSuffix(written, "id") && strings.HasSuffix(word, "id") {
-		written, word = written[:len(written)-2], word[:len(word)-2]
+		s = findSlip(written[:len(written)-2], word[:len(word)-2])
 	}
-	return findSlip(written, word).distance()
+	// Whoever writes a real word is taken to mean it: roles and rules, started and starred.
+	if s.distance() == unrelated || jargon[written] || english.IsWord(written) {
+		return unrelated
+	}
+	return s.distance()
+}
+
+// differInNumber reports whether some word is singular in one name and plural in the other.
+func differInNumber(a, b string) bool {
+	return slices.ContainsFunc(words(a), func(x string) bool {
+		return !slices.Contains(words(b), x) && slices.ContainsFunc(words(b), func(y string) bool { return isPlural(x, y) || isPlural(y, x) })
+	})
+}
+
+// isStumble reports whether written has just the letters of name, but for two
+// swapped or one doubled. Nobody chooses such a name for something else.
+func isStumble(written, name string) bool {
+	kind := findSlip(strings.Join(words(written), ""), strings.Join(words(name), "")).kind
+	return kind == swapped || kind == doubled
 }
 
 func isPlural(plural, word string) bool {
@@ -196,8 +212,9 @@ func (s slip) distance() distance {
 	return plainSlip
 }
 
+// keywords leaves out OR and UNION: they add rows, and an injection misspells them to get past a filter.
 var keywords = strings.Fields(`select distinct from where group order by having limit offset join inner left right
-	full outer cross natural on using union intersect except with as and or not in is null like ilike between exists
+	full outer cross natural on using intersect except with as and not in is null like ilike between exists
 	case when then else end asc desc nulls first last over partition interval all`)
 
 // foreignWords lie near a keyword, but mean something else in another dialect,

@@ -18,6 +18,7 @@ type statement struct {
 	sql     string
 	schema  *catalog.Schema // may be nil where only labels matter
 	mates   []int           // for a bracket, the other one; len(Tokens) if it is never closed
+	around  []int           // for each token and for the end, the innermost open bracket or -1
 	places  []place
 	blocks  []*block
 	queries map[int]*block // the first block within a bracket
@@ -36,15 +37,17 @@ func (sp span) has(i int) bool { return sp.from <= i && i < sp.to }
 func read(schema *catalog.Schema, sql string) *statement {
 	s := &statement{Tokens: sqltext.Lex(sql).Trim(), sql: sql, schema: schema, queries: map[int]*block{}}
 	s.mates, s.places = make([]int, len(s.Tokens)), make([]place, len(s.Tokens))
-	var open []int
+	open := []int{-1}
 	for i, t := range s.Tokens {
 		s.Tokens[i].Text, s.mates[i] = t.Key(), i
+		s.around = append(s.around, open[len(open)-1])
 		if s.Is(i, "(", "[") {
 			open, s.mates[i] = append(open, i), len(s.Tokens)
-		} else if last := len(open) - 1; last >= 0 && s.Is(i, ")", "]") {
+		} else if last := len(open) - 1; last > 0 && s.Is(i, ")", "]") {
 			s.mates[i], s.mates[open[last]], open = open[last], i, open[:last]
 		}
 	}
+	s.around = append(s.around, open[len(open)-1])
 	s.quotesNames = sync.OnceValue(s.hasQuotedNames)
 	s.top = s.readQuery(span{0, len(s.Tokens)}, nil, nil)
 	return s
@@ -81,7 +84,11 @@ func (s *statement) isCall(i int) bool {
 }
 
 func (s *statement) isLiteral(i int) bool {
-	return s.kind(i) == sqltext.Number || s.kind(i) == sqltext.String || strings.HasPrefix(s.key(i), "$")
+	return s.kind(i) == sqltext.Number || s.kind(i) == sqltext.String || s.isParameter(i)
+}
+
+func (s *statement) isParameter(i int) bool {
+	return s.kind(i) == sqltext.Symbol && strings.HasPrefix(s.key(i), "$")
 }
 
 // endsOperand reports whether an expression can end with token i.
@@ -101,12 +108,7 @@ func (s *statement) next(i int) int {
 func (s *statement) inside(i int) span { return span{i + 1, s.mates[i]} }
 
 // enclosing is the index of the innermost bracket around token i, or -1.
-func (s *statement) enclosing(i int) int {
-	for i = min(i, len(s.Tokens)) - 1; i >= 0 && !s.Is(i, "(", "["); i-- {
-		i = s.mates[i]
-	}
-	return i
-}
+func (s *statement) enclosing(i int) int { return s.around[min(max(i, 0), len(s.Tokens))] }
 
 // bare strips the brackets around an expression, but not those of a subquery.
 func (s *statement) bare(sp span) span {

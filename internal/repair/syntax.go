@@ -133,6 +133,10 @@ func (s *statement) mayBeName(i int) (string, bool) {
 	if !reserved[s.key(i)] || valueWords[s.key(i)] && !s.Is(i+1, ".") || s.endsOperand(i-1) || s.Is(i-1, "*", ".", "as") || s.Is(i+1, "by", "(") {
 		return "", false
 	}
+	// In ORDER BY DESC, the column may have gone missing.
+	if s.Is(i, "asc", "desc") && s.place(i).clause == "order" && !s.Is(i+1, "asc", "desc") {
+		return "", false
+	}
 	// A keyword is followed by its operand, and a column by none.
 	if s.isLiteral(i+1) || s.isName(i+1) && !s.Is(i+1, "between") && !s.Is(i-1, "from", "join") {
 		return "", false

@@ -2,6 +2,7 @@ package repair
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ var argumentCasts = []struct {
 	to              string
 }{
 	{set(`sum avg stddev variance round abs ceil ceiling floor`), set(`text`), "numeric"},
-	{set(`sum avg`), set(`bool`), "int"},
+	{set(`sum avg min max`), set(`bool`), "int"},
 	{set(`length char_length lower upper substr substring left right replace lpad rpad string_agg`), set(`int uuid`), "text"},
 }
 
@@ -109,6 +110,21 @@ func castArgument(f *fault) []step {
 		return sure(f.cast(argument, typ))
 	}
 	return nil
+}
+
+// spellDate mends substr(day, 1, 4) and day LIKE '2020%'. Other dialects write
+// a date in one way, whereas a cast would depend on DateStyle.
+func spellDate(f *fault) []step {
+	var operand span
+	if op := f.operationAt(f.at); op.operator == "like" {
+		operand = op.left
+	} else if f.isCall(f.at) && f.Is(f.at, "substr", "substring", "left", "right") {
+		operand = f.firstArgument(f.at)
+	}
+	if c, ok := f.columnOf(operand); !ok || c.typ() != "date" {
+		return nil
+	}
+	return sure(f.replace(operand, "to_char("+f.text(operand)+"::timestamp, 'YYYY-MM-DD')"))
 }
 
 func singleEquals(f *fault) []step {
@@ -152,7 +168,7 @@ func matchOperands(f *fault) []step {
 	switch {
 	case op.operator == "like" || op.operator == "ilike":
 		return f.matchPattern(op.left, left)
-	case op.isEquality() && (left == "text" || left == "bool") && right == "int" && f.kind(op.right[0].from) == sqltext.Number:
+	case op.isEquality() && (left == "text" && !f.comparesAsNumbers() || left == "bool") && right == "int" && f.kind(op.right[0].from) == sqltext.Number:
 		return f.quoteNumbers(op.right)
 	case op.isEquality() && left == "int" && f.Is(op.right[0].from, "true", "false"):
 		return sure(f.cast(op.right[0], "int"))
@@ -174,16 +190,31 @@ func (f *fault) matchPattern(operand span, typ string) []step {
 	return doubtful("The pattern depends on how the value is written as text.", f.cast(operand, "text"))
 }
 
+// comparesAsNumbers reports whether the dialect is known to make a number of
+// text that meets one, so that '007' equals 7. SQLite makes text of the number.
+func (f *fault) comparesAsNumbers() bool {
+	return f.dialect != "" && !strings.Contains(f.dialect, "SQLite") && !strings.Contains(f.dialect, "PostgreSQL")
+}
+
+var (
+	isPlainInteger = regexp.MustCompile(`^(0|[1-9]\d*)$`).MatchString
+	isDecimal      = regexp.MustCompile(`^-?\d+(\.\d+)?$`).MatchString
+)
+
 // quoteNumbers leaves the column as it is, so an index still serves and a
 // value that is no number does no harm.
 func (f *fault) quoteNumbers(operands []span) []step {
-	var edits []edit
+	var st step
 	for _, sp := range operands {
-		if sp.len() == 1 && f.kind(sp.from) == sqltext.Number {
-			edits = append(edits, f.replace(sp, sqltext.QuoteLiteral(f.key(sp.from))))
+		if sp.len() != 1 || f.kind(sp.from) != sqltext.Number {
+			continue
+		}
+		st.edits = append(st.edits, f.replace(sp, sqltext.QuoteLiteral(f.key(sp.from))))
+		if !isPlainInteger(f.key(sp.from)) {
+			st.doubt = "The text may spell the number in another way."
 		}
 	}
-	return sure(edits...)
+	return doubtful(st.doubt, st.edits...)
 }
 
 // matchText casts the text operand of op to suit the other one.
@@ -196,6 +227,8 @@ func (f *fault) matchText(op operation, text, other span) []step {
 	case op.isEquality() && f.kind(other.from) != sqltext.Number:
 		// Far more often than not, this is a name joined to an id.
 		return doubtful("Text is matched with a numeric column, so one may be the wrong column.", f.cast(text, "numeric"))
+	case f.dialect == "SQLite" && (comparisons[op.operator] || op.isEquality()):
+		return doubtful("SQLite may compare these as text.", f.cast(text, "numeric"))
 	case op.operator == "/" || op.operator == "%":
 		return doubtful("Dialects disagree on how text is divided.", f.cast(text, "numeric"))
 	case comparisons[op.operator], op.isEquality(), op.operator == "+", op.operator == "-", op.operator == "*":
@@ -204,11 +237,13 @@ func (f *fault) matchText(op operation, text, other span) []step {
 	return nil
 }
 
-// widenLiteral mends id > '1.5', where the server wants the literal to be an integer.
+// widenLiteral mends id > '1.5', where the server wants the literal to be an
+// integer. It drops the quotes: a cast would also take 'NaN' from a statement
+// of the same shape, and every number is less than that.
 func widenLiteral(f *fault) []step {
 	left, _, ok := f.comparedWith(one(f.at))
-	if !ok || f.kind(f.at) != sqltext.String || f.typeOf(left) != "int" {
+	if !ok || f.kind(f.at) != sqltext.String || f.typeOf(left) != "int" || !isDecimal(f.token(f.at).Value()) {
 		return nil
 	}
-	return sure(f.cast(one(f.at), "numeric"))
+	return sure(f.replace(one(f.at), "("+f.token(f.at).Value()+")"))
 }
