@@ -168,6 +168,7 @@ func FuzzRepair(f *testing.F) {
 	for _, c := range harmless {
 		f.Add(c[0], c[1], uint16(8))
 	}
+	f.Add("select \x8c", "", uint16(8))
 	for _, piece := range []string{`(`, `(select `, `"a",`, `a.b `, `id=id and `, `case `, `max(`, `1 join customers `, `(select*from staff a,`} {
 		sql := "select nmae from customers where city in (" + strings.Repeat(piece, size/len(piece))
 		f.Add(sql, sql, uint16(43))

@@ -39,7 +39,10 @@ func read(schema *catalog.Schema, sql string) *statement {
 	s.mates, s.places = make([]int, len(s.Tokens)), make([]place, len(s.Tokens))
 	open := []int{-1}
 	for i, t := range s.Tokens {
-		s.Tokens[i].Text, s.mates[i] = t.Key(), i
+		if key := t.Key(); len(key) == len(t.Text) { // invalid UTF-8 would grow, and move the token's end
+			s.Tokens[i].Text = key
+		}
+		s.mates[i] = i
 		s.around = append(s.around, open[len(open)-1])
 		if s.Is(i, "(", "[") {
 			open, s.mates[i] = append(open, i), len(s.Tokens)
