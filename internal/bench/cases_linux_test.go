@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,12 +105,15 @@ func (a *attempt) judge(got *pgconn.Result) string {
 	return "wrong"
 }
 
-// comparableRows ignores the names and order of columns, and a number's digits after the sixth.
+// midnight is what a date gains by being a timestamp.
+var midnight = regexp.MustCompile(`( 00:00:00)?(\+00)?$`)
+
+// comparableRows ignores the names and order of columns, a number's digits after the sixth, and a date's type.
 func comparableRows(result *pgconn.Result, ordered bool) (rows []string) {
 	for _, row := range result.Rows {
 		cells := make([]string, len(row))
 		for i, value := range row {
-			cells[i] = fmt.Sprintf("%t%q", value == nil, value)
+			cells[i] = fmt.Sprintf("%t%q", value == nil, midnight.ReplaceAll(value, nil))
 			if n, err := strconv.ParseFloat(string(value), 64); err == nil {
 				cells[i] = fmt.Sprintf("%.6g", n)
 			}

@@ -54,7 +54,7 @@ func (r *reader) like(e *expr, left, right expr) {
 		ilike = "NOT ILIKE"
 	}
 	sameCase := r.is(left.from, "lower", "upper") && r.key(left.from) == r.key(right.from) && left.op+right.op == ""
-	if c != 0 || r.in&sqlite != 0 && !sameCase {
+	if c != 0 || r.in&sqlite != 0 && !sameCase && !left.kind.is(number|temporal) {
 		if r.in&bigquery != 0 {
 			r.disagree("LIKE")
 		}

@@ -114,5 +114,5 @@ func (r *review) cheapest(agents []ensemble.Agent) (sql, summary string) {
 			sql = a.SQL
 		}
 	}
-	return sql, fmt.Sprintf("the same rows, at an estimated cost of %.0f in place of %.0f", r.costs[sql], r.cost)
+	return sql, fmt.Sprintf("the same rows, at an estimated cost of %.2f in place of %.2f", r.costs[sql], r.cost)
 }

@@ -47,7 +47,8 @@ func repairable(msg wire.Message) bool {
 		return false
 	}
 	sql := strings.ToValidUTF8(string(text), "x") // in another encoding, that is a letter
-	return sqltext.LooksLikeRead(sql) && !sqltext.IsProbe(sql) && (msg.Type == wire.Parse || sqltext.Parameters(sql) == nil)
+	return sqltext.LooksLikeRead(sql) && !sqltext.IsProbe(sql) && !sqltext.LooksInjected(sql) &&
+		(msg.Type == wire.Parse || sqltext.Parameters(sql) == nil)
 }
 
 // mayRepair is false if it is known, without asking the server, that repair is off.

@@ -134,6 +134,20 @@ func TestWhatEagerNeverRepairs(t *testing.T) {
 	}
 }
 
+func TestAFailedInjectionIsNotMadeToWork(t *testing.T) {
+	f := start(t, "")
+	f.submit(countOrders)
+	s := f.connect("nl.repair=eager")
+	const head, union = "select name from customers where name = ", "'' union select stauts from orders where id = 1"
+	s.expect(head+union+" -- it's cached, and /*a='b'*/ is no attack", "Paid")
+	for _, tail := range []string{
+		`'' or 1==1`, `'' or ('a'='a') order id`, `'' or true limit 1, 1`,
+		union + " --'", union + "; -- x' and id = 1",
+	} {
+		s.fails(head+tail, "")
+	}
+}
+
 type flight = []pgproto3.FrontendMessage
 
 func TestRepairInEachDriversFlight(t *testing.T) {

@@ -12,9 +12,6 @@ import (
 // must have been through KeepLabels.
 func Gate(schema *catalog.Schema, failed, proposed string) error {
 	f, p := read(schema, failed), read(schema, proposed)
-	if f.looksInjected() {
-		return errors.New("the statement looks like an injection")
-	}
 	t := translate(schema, failed)
 	against := func(s *statement) error {
 		return (&comparison{fault: fault{statement: p, original: f, dialect: t.Dialect, reach: likelySlip}, failed: s.tidy(p)}).run()

@@ -52,9 +52,6 @@ func (fix *Fix) record(rule, doubt string) {
 // It returns an error only if check does.
 func Mend(ctx context.Context, check Check, schema *catalog.Schema, sql string, failure Failure) (Fix, error) {
 	m := mender{Fix: Fix{SQL: sql, Failure: &failure}, check: check, original: read(schema, sql)}
-	if m.original.looksInjected() {
-		return m.Fix, nil
-	}
 	err := m.translate(ctx)
 	for n, moved := 0, true; n < maxSteps && moved && err == nil && m.Failure != nil; n++ {
 		moved, err = m.advance(ctx)

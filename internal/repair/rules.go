@@ -92,9 +92,6 @@ func (f *fault) offers(failure Failure) iter.Seq2[string, []step] {
 // model needs to be called.
 func Hopeless(schema *catalog.Schema, sql string, failure Failure) bool {
 	s := read(schema, sql)
-	if s.looksInjected() {
-		return true
-	}
 	if t := translate(schema, sql); t.SQL != sql && t.Doubt == "" {
 		return false
 	}
