@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"pgjury/internal/nl"
 	"pgjury/internal/pgtest"
 	"pgjury/internal/proxytest"
 	"pgjury/wire"
@@ -78,16 +79,19 @@ func handledBy(handler wire.Handler) func(map[string]string) wire.Handler {
 func eachProxy(t *testing.T, setupSQL string, test func(t *testing.T, db *pgtest.DB, url string)) {
 	for _, kind := range []struct {
 		name, sslmode string
-		handler       wire.Handler
+		newHandler    func(map[string]string) wire.Handler
 	}{
-		{"plain", "disable", aloof{}},
-		{"tls", "require", aloof{}},
-		{"mending", "disable", mender{}},
-		{"claiming", "disable", nosy{}},
+		{"plain", "disable", handledBy(aloof{})},
+		{"tls", "require", handledBy(aloof{})},
+		{"mending", "disable", handledBy(mender{})},
+		{"claiming", "disable", handledBy(nosy{})},
+		{"repairing", "disable", nl.New(nl.Config{
+			Defaults: nl.Settings{Repair: "safe", Timeout: time.Minute, RepairTimeout: time.Minute, Cache: true},
+		}).NewHandler},
 	} {
 		t.Run(kind.name, func(t *testing.T) {
 			db := pgtest.NewDB(t, setupSQL)
-			server := &wire.Server{Certificate: certificate(t), NewHandler: handledBy(kind.handler)}
+			server := &wire.Server{Certificate: certificate(t), NewHandler: kind.newHandler}
 			address := proxytest.Start(t, server, backendURL(db, "sslmode="+kind.sslmode))
 			test(t, db, url(address, "postgres", db.Name, "sslmode="+kind.sslmode))
 		})

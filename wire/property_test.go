@@ -20,16 +20,20 @@ var (
 	anySQL  = rapid.SampledFrom([]string{
 		"", "select 1", "select n from t order by n", "select generate_series(1, 5)", "select 1 / (3 - generate_series(1, 5))",
 		"select nothing", "select 1; select 2", "insert into t values (1) returning n", "delete from t",
-		"begin", "commit", "rollback", "savepoint s", "rollback to s", "copy t to stdout",
+		"copy t to stdout",
 		"set application_name = 'other'", "do $$ begin raise notice 'hello'; end $$",
 		"select length('" + strings.Repeat("x", 70_000) + "')", "select repeat('y', 300000)",
 	})
-	anyObject = rapid.SampledFrom([]byte{'S', 'P'})
+	anyControl = rapid.SampledFrom([]string{"begin", "begin", "commit", "rollback", "savepoint s", "rollback to s"})
+	anyObject  = rapid.SampledFrom([]byte{'S', 'P'})
 )
 
 func anyFlight(t *rapid.T) flight {
 	name, portal := anyName.Draw(t, "statement"), anyName.Draw(t, "portal")
-	sql := anySQL.Draw(t, "sql")
+	sql, control := anySQL.Draw(t, "sql"), anyControl.Draw(t, "control")
+	if sql == "select 1" { // a shape that no handler has seen
+		sql += fmt.Sprint(" as c", rapid.Uint32().Draw(t, "label"))
+	}
 	execute := &pgproto3.Execute{Portal: portal, MaxRows: rapid.Uint32Range(0, 2).Draw(t, "rows")}
 	bind := &pgproto3.Bind{DestinationPortal: portal, PreparedStatement: name, ResultFormatCodes: []int16{rapid.Int16Range(0, 1).Draw(t, "format")}}
 	data := &pgproto3.CopyData{Data: []byte(rapid.SampledFrom([]string{"1\n", "2\n", "bad\n"}).Draw(t, "data"))}
@@ -39,6 +43,9 @@ func anyFlight(t *rapid.T) flight {
 		{&pgproto3.Parse{Name: name, Query: sql}},
 		{&pgproto3.Parse{Name: name, Query: sql}, bind, execute},
 		proxytest.Batch(sql),
+		{query(control)},
+		// The portal is closed because PostgreSQL 15 can crash if it is run again in an aborted transaction.
+		append(proxytest.Statement(control), &pgproto3.Close{ObjectType: 'P'}),
 		{bind},
 		{execute},
 		{&pgproto3.Describe{ObjectType: anyObject.Draw(t, "object"), Name: name}},
@@ -47,7 +54,7 @@ func anyFlight(t *rapid.T) flight {
 		{flush},
 		{endBatch},
 		{query("copy t from stdin"), data, end},
-		append(proxytest.Batch("copy t from stdin"), data, end, endBatch),
+		append(proxytest.Batch("copy t from stdin"), data, end, endBatch, query("")), // which ends the statement, lest it run again with no data
 	}).Draw(t, "flight")
 }
 

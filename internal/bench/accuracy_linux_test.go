@@ -46,6 +46,10 @@ func BenchmarkMending(b *testing.B) {
 	const all, proven = "all", "all with a proven answer"
 	counts := map[string]map[string]int{}
 	eachCase(b, "repair.jsonl", func(a *attempt) {
+		if len(counts) == 0 { // a question waits for the model to load, where a repair would do without it
+			_ = a.conn.Exec(b.Context(), "set nl.k = 1; /* nl: what is the date? */").Close()
+			check(b, a.query("reset nl.k").Err)
+		}
 		start := time.Now()
 		result := a.query(a.Broken)
 		took, outcome := time.Since(start).Seconds(), a.judge(result)

@@ -1,6 +1,10 @@
 package marker
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+	"unicode/utf8"
+)
 
 // Verb returns the first word of text, after any comments and brackets.
 func Verb(text []byte) []byte {
@@ -8,7 +12,11 @@ func Verb(text []byte) []byte {
 	for l.comments(); l.cut("("); {
 		l.comments()
 	}
-	return l.word()
+	word := l.word()
+	if i := slices.IndexFunc(word, func(c byte) bool { return c >= utf8.RuneSelf }); i >= 0 {
+		return word[:i] // it may be a no-break space
+	}
+	return word
 }
 
 // Shape hashes text without its comments and the values of its literals, and so

@@ -89,8 +89,8 @@ func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, er
 	if err == nil {
 		err = c.pin(ctx, parse, pin)
 	}
-	if err != nil && len(name) == 0 { // a failed Parse destroys the unnamed statement too
-		c.loan.Send(&pgproto3.Close{ObjectType: 'S'})
+	if err != nil {
+		c.dropUnnamed(request{Parse: parse})
 	}
 	return true, err
 }
@@ -166,17 +166,16 @@ func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err e
 		return wire.Errorf("08P01", "invalid Bind message: %v", err)
 	}
 	bound := portal{pinned: pin}
-	if !changesSettings(pin.statement) {
-		if err := c.refresh(ctx, pin); err != nil {
-			return err
-		}
-		if bound.name, err = c.db.Bind(ctx, &pin.prepared, bind); err != nil {
-			return pin.reply.ran(err)
-		}
+	if changesSettings(pin.statement) {
+		err = c.db.BindNothing(&pin.prepared, bind)
+	} else if err = c.refresh(ctx, pin); err == nil {
+		bound.name, err = c.db.Bind(ctx, &pin.prepared, bind)
+		err = pin.reply.ran(err)
 	}
-	if err := c.db.BindNothing(&pin.prepared, bind); err != nil {
+	if err != nil {
 		return err
 	}
+	c.loan.Tell(&pgproto3.BindComplete{})
 	c.pins.addPortal([]byte(bind.DestinationPortal), bound, c.loan.State())
 	return nil
 }

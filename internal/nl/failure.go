@@ -46,7 +46,7 @@ func repairable(msg wire.Message) bool {
 	if msg.Truncated || len(text) > maxText {
 		return false
 	}
-	sql := strings.ToValidUTF8(string(text), "x") // in another encoding, that is a letter
+	sql := sqltext.PlainSpaces(strings.ToValidUTF8(string(text), "x")) // in another encoding, that is a letter
 	return sqltext.LooksLikeRead(sql) && !sqltext.IsProbe(sql) && !sqltext.LooksInjected(sql) &&
 		(msg.Type == wire.Parse || sqltext.Parameters(sql) == nil)
 }
@@ -122,7 +122,8 @@ func (c *client) precheck(ctx context.Context, msg wire.Message) bool {
 			c.mend(ctx, r, failure)
 			return true
 		case failed && unlucky(failure) || ctx.Err() != nil: // a second try would wait for the same lock again
-			c.refuse(ctx, r, failure)
+			c.dropUnnamed(r)
+			c.fail(ctx, r, failure)
 			return true
 		}
 	}

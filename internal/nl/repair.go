@@ -23,9 +23,10 @@ func (c *client) Mend(ctx context.Context, loan *wire.Loan, msg wire.Message, fa
 
 // mend answers a request that has failed: with its repair, or else with the failure.
 func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
+	c.dropUnnamed(r)
 	s, err := c.readSettings()
 	if err != nil || s.Repair == repairOff {
-		c.refuse(ctx, r, failure)
+		c.fail(ctx, r, failure)
 		return
 	}
 	found := c.remedyFor(ctx, s, r, failure)
@@ -50,6 +51,7 @@ func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 func (c *client) apply(ctx context.Context, s *scope, r request, fixed reply) error {
 	c.previous = append(c.previous[:0], c.encode(fixed.sql)...)
 	if r.simple {
+		c.loan.Send(&pgproto3.Close{ObjectType: 'P'}) // a Query that runs takes the unnamed portal
 		return c.db.Answer(ctx, fixed.sql)
 	}
 	return c.pin(ctx, r.Parse, &pinned{reply: fixed, repairs: &r, view: s.view})
@@ -66,15 +68,14 @@ func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wir
 		c.notice(s, "no repair: "+found.doubt)
 	}
 	c.service.count(s, outcome, failure, found)
-	c.refuse(ctx, r, failure)
+	c.fail(ctx, r, failure)
 }
 
-// refuse sends the server's own error for r, with every field intact.
-func (c *client) refuse(ctx context.Context, r request, failure *wire.Error) {
-	if !r.simple && r.Name == "" { // a failed Parse destroys the unnamed statement
+// dropUnnamed queues the end of the unnamed statement, which r would have replaced even by failing.
+func (c *client) dropUnnamed(r request) {
+	if r.Name == "" {
 		c.loan.Send(&pgproto3.Close{ObjectType: 'S'})
 	}
-	c.fail(ctx, r, failure)
 }
 
 // fail ends r with an error, and leaves the server as an error of its own would.

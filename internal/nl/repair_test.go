@@ -379,6 +379,15 @@ func TestAClientThatLeavesDuringARepairFreesItsLocks(t *testing.T) {
 	f.connect("lock_timeout=20s").expect(countOrders, "4")
 }
 
+func TestPastedSpacesAreSpacesOutsideQuotes(t *testing.T) {
+	s := start(t, "", noModel).connect()
+	for _, before := range []string{"", "begin"} {
+		s.run(before)
+		s.expect("\ufeffselect\u00a0nmae || '\u00a0'\r\nfrom\u00a0customers where id = 1\u00a0order by id", "Ada\u00a0")
+	}
+	s.fails("select\u00a01 from widget", "42601")
+}
+
 func TestRepairInAnotherEncoding(t *testing.T) {
 	s := start(t, "update customers set city = 'Malmö' where id = 2", noModel).connect("client_encoding=LATIN1")
 	for _, before := range []string{"", "begin"} {

@@ -15,6 +15,7 @@ import (
 
 	"pgjury/internal/catalog"
 	"pgjury/internal/dialect"
+	"pgjury/internal/sqltext"
 )
 
 // maxSteps bounds the faults mended in one statement.
@@ -51,8 +52,12 @@ func (fix *Fix) record(rule, doubt string) {
 // Mend applies the rules to sql, which the server has refused with failure.
 // It returns an error only if check does.
 func Mend(ctx context.Context, check Check, schema *catalog.Schema, sql string, failure Failure) (Fix, error) {
-	m := mender{Fix: Fix{SQL: sql, Failure: &failure}, check: check, original: read(schema, sql)}
-	err := m.translate(ctx)
+	m := mender{Fix: Fix{SQL: sql, Failure: &failure}, check: check, original: read(schema, sqltext.PlainSpaces(sql))}
+	err := m.rewrite(ctx, m.original.sql, "pasted space", "")
+	if err == nil && m.Failure != nil {
+		t := translate(schema, m.SQL)
+		m.dialect, err = t.Dialect, m.rewrite(ctx, t.SQL, cmp.Or(t.Dialect, "dialect"), t.Doubt)
+	}
 	for n, moved := 0, true; n < maxSteps && moved && err == nil && m.Failure != nil; n++ {
 		moved, err = m.advance(ctx)
 	}
@@ -79,14 +84,13 @@ func translate(schema *catalog.Schema, sql string) dialect.Translation {
 	})
 }
 
-func (m *mender) translate(ctx context.Context) (err error) {
-	t := translate(m.original.schema, m.SQL)
-	if t.SQL == m.SQL {
-		return nil
+// rewrite takes the outcome of a rule that works on the whole text.
+func (m *mender) rewrite(ctx context.Context, sql, rule, doubt string) (err error) {
+	if sql != m.SQL {
+		m.SQL = sql
+		m.record(rule, doubt)
+		m.Failure, err = m.check(ctx, sql)
 	}
-	m.SQL, m.dialect = t.SQL, t.Dialect
-	m.record(cmp.Or(t.Dialect, "dialect"), t.Doubt)
-	m.Failure, err = m.check(ctx, m.SQL)
 	return err
 }
 

@@ -126,8 +126,8 @@ var ErrChanged error = &wire.Error{ErrorResponse: pgproto3.ErrorResponse{
 }}
 
 // Bind makes a portal from p with the formats in msg, and returns its name. The
-// client is not told that name, so it cannot FETCH from it outside the sandbox.
-// Call Begin before it, and Fail after an error.
+// client is not told that name, so it cannot FETCH from it outside the sandbox:
+// the portal that it asked for is as from BindNothing. Call Begin before it, and Fail after an error.
 //
 // The portal must outlive its savepoint, which is therefore released, not
 // rolled back. That covers planning alone; rows come from Execute.
@@ -141,10 +141,12 @@ func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) (portal
 	c.command("ROLLBACK TO " + savepoint)
 	c.command("SET TRANSACTION READ ONLY")
 	c.portals++
+	asked := msg
 	msg.PreparedStatement, msg.DestinationPortal = inner, savepoint+"_"+strconv.Itoa(c.portals)
 	c.loan.Send(&msg)
 	c.close(inner) // the portal holds on to the plan
 	c.command("RELEASE " + savepoint)
+	c.bindNothing(p, asked)
 	var now Columns
 	err = c.loan.Wait(ctx, keepColumns(&now))
 	if now != nil && !slices.EqualFunc(now, p.Columns, sameColumn) {
@@ -153,18 +155,20 @@ func (c *Conn) Bind(ctx context.Context, p *Prepared, msg pgproto3.Bind) (portal
 	return msg.DestinationPortal, err
 }
 
-func sameColumn(a, b pgproto3.FieldDescription) bool {
-	return bytes.Equal(a.Name, b.Name) && a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier
+// BindNothing makes the portal that the client asks for from an empty statement.
+func (c *Conn) BindNothing(p *Prepared, msg pgproto3.Bind) error {
+	c.bindNothing(p, msg)
+	return c.wait(nil)
 }
 
-// BindNothing makes the portal that the client asks for from an empty
-// statement, and the client gets BindComplete.
-func (c *Conn) BindNothing(p *Prepared, msg pgproto3.Bind) error {
+func (c *Conn) bindNothing(p *Prepared, msg pgproto3.Bind) {
 	msg.PreparedStatement = inner
-	c.loan.Send(&pgproto3.Parse{Name: inner, ParameterOIDs: p.Parameters})
-	c.loan.Forward(&msg)
+	c.loan.Send(&pgproto3.Parse{Name: inner, ParameterOIDs: p.Parameters}, &msg)
 	c.close(inner)
-	return c.wait(nil)
+}
+
+func sameColumn(a, b pgproto3.FieldDescription) bool {
+	return bytes.Equal(a.Name, b.Name) && a.DataTypeOID == b.DataTypeOID && a.TypeModifier == b.TypeModifier
 }
 
 // Execute runs a portal from Bind, and the client gets its rows. The portal

@@ -215,3 +215,19 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func isWordByte(c byte) bool {
 	return 'a' <= c|0x20 && c|0x20 <= 'z' || isDigit(c) || c == '_' || c == '$' || c >= 0x80
 }
+
+// pastedSpaces come with SQL from web pages and editors. The server takes them for letters.
+var pastedSpaces = strings.NewReplacer("\u00a0", " ", "\u2007", " ", "\u202f", " ", "\u3000", " ", "\u200b", " ", "\ufeff", " ")
+
+// PlainSpaces makes ordinary spaces of no-break ones and byte order marks, other than in quotes.
+func PlainSpaces(sql string) string {
+	if pastedSpaces.Replace(sql) == sql {
+		return sql
+	}
+	return Lex(sql).Join(sql, func(t Token) string {
+		if t.Kind == Word || t.Kind == Number {
+			return pastedSpaces.Replace(t.Text)
+		}
+		return t.Text
+	})
+}
