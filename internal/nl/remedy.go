@@ -40,7 +40,7 @@ func (r remedy) reply() reply { return reply{sql: r.statement.SQL, written: r.st
 
 type remedyKey struct {
 	view
-	statement        string // its shape or, failing that, its text
+	shape, text      string // the text only if the shape's remedy does not hold for it
 	code, parameters string
 	guidance, mode   string
 	k                int
@@ -70,6 +70,8 @@ func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wi
 	}
 	if c.misreads(j.sql) {
 		return remedy{doubt: errOldEscapes.Message}
+	} else if c.encode(j.sql) != r.Query { // a literal would change
+		return remedy{doubt: "the statement's character set is not known"}
 	}
 	var found remedy
 	err := c.readVersion(ctx, &hurried)
@@ -77,8 +79,10 @@ func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wi
 		s.view = hurried.view
 		found, err = c.recall(ctx, &hurried, j)
 	}
-	if err != nil {
-		return remedy{doubt: asError(c.explainTimeout(ctx, &hurried, err)).Message}
+	if err != nil && errors.Is(context.Cause(ctx), errTimeout) {
+		return remedy{doubt: "none was found within " + formatDuration(hurried.Timeout)}
+	} else if err != nil {
+		return remedy{doubt: asError(err).Message}
 	}
 	return found
 }
@@ -90,8 +94,8 @@ func (c *client) readFailure(e *wire.Error) *repair.Failure {
 // recall returns the remedy for statements of this shape, and finds it if need be.
 func (c *client) recall(ctx context.Context, s *scope, j job) (remedy, error) {
 	shape := sqltext.ShapeOf(j.sql)
-	key := remedyKey{s.view, shape.Key, j.failure.Code, fmt.Sprint(j.parameters), j.question, s.Repair, s.K}
-	for ; ; key.statement = j.sql {
+	key := remedyKey{s.view, shape.Key, "", j.failure.Code, fmt.Sprint(j.parameters), j.question, s.Repair, s.K}
+	for ; ; key.text = j.sql {
 		found, fresh, err := remember(ctx, c, s, c.service.remedies, key, func(w *waiting) (remedy, cache.Sharing, error) {
 			return c.find(ctx, s, j, w)
 		})

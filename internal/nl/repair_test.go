@@ -359,6 +359,9 @@ func TestOneClientsLiteralsDoNotDecideAnothersRepair(t *testing.T) {
 	s.fails("select citty from customers where id = 'abc'", "42703")
 	lacks(t, strings.Join(s.notices, ""), "repaired")
 	s.expect("select citty from customers where id = '2'", "Lima")
+	for _, tail := range []string{"", " "} { // the second is the very key of their shape
+		s.fails("select nmae , id + 'abc' from customers"+tail, "42703")
+	}
 }
 
 func TestAPrecheckChangesNoStatementThatWorks(t *testing.T) {
@@ -394,4 +397,13 @@ func TestRepairInAnotherEncoding(t *testing.T) {
 		s.run(before)
 		s.expect("select 'é' || citty from customers where city = 'Malm\xf6'", "\xc3\xa9Malm\xf6")
 	}
+}
+
+func TestBytesOfNoKnownEncodingAreNotRewritten(t *testing.T) {
+	f := start(t, "", noModel)
+	f.db.Name += "_ascii"
+	f.connect("dbname=postgres").run("create database " + f.db.Name + " encoding sql_ascii locale 'C' template template0")
+	s := f.connect()
+	s.run("create table people(name text); insert into people values ('Zo\xeb')")
+	s.fails("select nmae from people where name = 'Zo\xeb'", "42703")
 }
