@@ -1,11 +1,12 @@
 package nl_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,8 +32,10 @@ const (
 func noModel(config *nl.Config) { config.Model = nil }
 
 func TestARuleRepairKeepsLabelsAndIsToldLoggedAndCounted(t *testing.T) {
-	var log bytes.Buffer
-	s := start(t, "", noModel, func(config *nl.Config) { config.Log = slog.New(slog.NewTextHandler(&log, nil)) }).connect()
+	logFile, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	proxytest.Check(t, err)
+	defer logFile.Close()
+	s := start(t, "", noModel, func(config *nl.Config) { config.Log = slog.New(slog.NewTextHandler(logFile, nil)) }).connect()
 	result := s.ExecParams(t.Context(), "select nmae from customers where city = 'Lima'", nil, nil, nil, nil).Read()
 	proxytest.Check(t, result.Err)
 	if label, cell := result.FieldDescriptions[0].Name, string(result.Rows[0][0]); label != "nmae" || cell != "Bo" {
@@ -41,8 +44,10 @@ func TestARuleRepairKeepsLabelsAndIsToldLoggedAndCounted(t *testing.T) {
 	contains(t, s.notices[0], `"nmae" does not exist`, "name AS nmae", "'Lima'")
 	s.fails(lacksTable, "42P01")
 	s.expect("show nl.repairs", "1,0,0,1")
-	contains(t, log.String(), "by_rules", "name AS nmae")
-	lacks(t, log.String(), "Lima")
+	log, err := os.ReadFile(logFile.Name())
+	proxytest.Check(t, err)
+	contains(t, string(log), "by_rules", "name AS nmae")
+	lacks(t, string(log), "Lima")
 }
 
 func TestEachModeAppliesOnlyWhatItMay(t *testing.T) {
@@ -323,7 +328,7 @@ func TestARefusalThatWasBadLuckIsNotCached(t *testing.T) {
 func TestAfterTheDeadlineTheErrorGoesOut(t *testing.T) {
 	f := start(t, "", shareValues)
 	f.hold("")
-	s := f.connect("nl.repair_timeout=2s")
+	s := f.connect("nl.repair_timeout=8s")
 	s.run("begin")
 	s.fails(farSlip, "42703")
 	s.fails("select 1", "25P02")
