@@ -125,7 +125,9 @@ func quoteAs(kind TokenKind, value string) string {
 
 // apart keeps text, which replaces t, from running into its neighbours.
 func apart(sql string, t Token, text string) string {
-	joins := func(c byte) bool { return isWordByte(c) || strings.IndexByte(`'"&`, c) >= 0 }
+	joins := func(c byte) bool {
+		return isWordByte(c) || strings.IndexByte(`'"&`, c) >= 0 || c == '.' && t.Kind == Number
+	}
 	if t.Start > 0 && joins(sql[t.Start-1]) {
 		text = " " + text
 	}

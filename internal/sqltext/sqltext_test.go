@@ -253,6 +253,7 @@ func FuzzMask(f *testing.F) {
 	for _, sql := range seeds {
 		f.Add(sql, `select 'value_1', "value_2"value_3, 7300005`)
 	}
+	f.Add("0A.", "0")
 	f.Fuzz(func(t *testing.T, sql, model string) {
 		LooksLikeRead(sql)
 		m := Mask(sql, nil)
