@@ -64,7 +64,7 @@ func (c *client) concerns(msg wire.Message, mendable bool) bool {
 	kind := marker.First(text)
 	c.unchecked = 0
 	mayHideComplaint := bytes.IndexByte(text, '\\') >= 0 && marker.MayComplain(text) // see misreads
-	if kind.Ours() || mayHideComplaint || kind == marker.Empty && c.needsTip && !msg.Truncated || c.watch(text, mendable) {
+	if kind.Ours() || kind == marker.Empty && c.needsTip && !msg.Truncated || c.watch(text, mendable) || mayHideComplaint {
 		return true
 	}
 	return len(c.overrides) > 0 && slices.ContainsFunc(marker.Split(text), changesSettings)

@@ -57,11 +57,11 @@ type review struct {
 const cheaper = 0.95
 
 // examine runs the statement of a complaint in the sandbox, and tells the agents what it gives.
-func (t *trials) examine(ctx context.Context, j job, task *ensemble.Task) error {
+func (t *trials) examine(ctx context.Context, task *ensemble.Task) error {
 	result, err := t.Try(ctx, task.SQL)
 	rejection, rejected := errors.AsType[*ensemble.Rejection](err)
 	switch {
-	case rejected && j.slow && t.unlucky:
+	case rejected && t.job.slow && t.unlucky:
 		return wire.Errorf(codeCanceled, "no answer: the query did not finish, so no rows could be compared with its own").
 			WithHint("Ask again with a longer nl.timeout: the query gets half of it.")
 	case rejected:
@@ -73,7 +73,7 @@ func (t *trials) examine(ctx context.Context, j job, task *ensemble.Task) error 
 		return nil
 	}
 	r := &review{result: result, costs: map[string]float64{}}
-	if task.Result = result.Preview; j.slow {
+	if task.Result = result.Preview; t.job.slow {
 		plan, err := t.plan(ctx, t.ran[task.SQL])
 		if err != nil {
 			return err
@@ -87,7 +87,7 @@ func (t *trials) examine(ctx context.Context, j job, task *ensemble.Task) error 
 // hold rejects a proposal that cannot be what the complaint asks for.
 func (r *review) hold(ctx context.Context, t *trials, sql string, result ensemble.Result) error {
 	same := result.Digest.Set == r.result.Digest.Set
-	if r.cost == 0 {
+	if !t.job.slow {
 		if same && (!result.Ordered || result.Digest == r.result.Digest) && result.Preview == r.result.Preview {
 			return &ensemble.Rejection{Reason: "it gives the same result as the query that was complained of"}
 		}

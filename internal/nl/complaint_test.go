@@ -81,3 +81,15 @@ func TestAFasterQueryMustHaveTheSameRowsAndACheaperPlan(t *testing.T) {
 	s.expect(slow, "4321")
 	contains(t, s.notices[len(s.notices)-1], "the same rows, at an estimated cost of")
 }
+
+func TestAPlanThatCostsNothingStillNeedsTheSameRows(t *testing.T) {
+	f := start(t, "")
+	f.submit("select id from orders")
+	f.connect().fails("select id from orders where false /* nl-fix: too slow */", "P0002")
+}
+
+func TestAStatementThatOnlyResemblesAComplaintIsWatchedLikeAnyOther(t *testing.T) {
+	s := start(t, "", noModel).connect()
+	s.run("begin")
+	s.expect(`select nmae from customers where id = 1 and city <> 'prefix:\'`, "Ada")
+}

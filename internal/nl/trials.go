@@ -59,7 +59,7 @@ func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensem
 		task.Error = t.explainMasked(ctx, task.SQL, j.failure.Code)
 	case j.sql != "":
 		task.Question, task.Complaint = "", j.question
-		if err := t.examine(ctx, j, &task); err != nil {
+		if err := t.examine(ctx, &task); err != nil {
 			return nil, task, err
 		}
 	}
@@ -84,10 +84,11 @@ func (t *trials) vet(ctx context.Context, sql string) (*sqltext.Statement, guard
 	if t.job.sql != "" && !slices.Equal(sqltext.Parameters(sql), sqltext.Parameters(t.job.sql)) {
 		return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must have the same $n parameters as the statement to fix"}
 	}
-	if t.job.writes() && (statement.Write || statement.Locks) { // it is only ever shown
-		return statement, guard.Reach{}, nil
-	} else if t.job.writes() {
-		return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must be the same kind of statement as the one to fix"}
+	if t.job.writes() {
+		if !statement.Write && !statement.Locks {
+			return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must be the same kind of statement as the one to fix"}
+		}
+		return statement, guard.Reach{}, nil // it is only ever shown
 	}
 	reach, err := t.guard.Check(ctx, t.db, statement)
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
