@@ -17,7 +17,7 @@ const (
 	Declined    Outcome = "unanswerable" // it says that the data cannot answer
 	Wrote       Outcome = "write"        // it submitted a write, which was not run
 	ModelFailed Outcome = "model error"  // the model did not reply
-	Stopped     Outcome = "stopped"      // the run ended before it finished
+	Stopped     Outcome = "not needed"   // the run ended without it
 )
 
 // Agent is the record of one agent's work.
@@ -32,11 +32,19 @@ type Agent struct {
 	Usage   Usage
 	Time    time.Duration
 	Chat    []Message // the prompt, the replies and the feedback
+	Drafts  []Draft   // all its SQL, trials too
 
+	unaided  bool
 	seed     int
 	tokens   int
 	mistakes []string
 	result   Result
+}
+
+// Draft is SQL as an agent wrote it.
+type Draft struct {
+	SQL   string
+	Fault *Rejection // nil if it ran as written
 }
 
 const (
@@ -76,11 +84,11 @@ func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error
 	if err != nil || a.Outcome != "" {
 		return err
 	}
-	switch a.Turns {
-	case maxTurns:
+	switch {
+	case a.Turns == maxTurns || a.unaided:
 		a.fail()
 		return nil
-	case maxTurns - 1:
+	case a.Turns == maxTurns-1:
 		feedback = paragraphs(feedback, askToFinish)
 	}
 	a.Chat = append(a.Chat, Message{User, paragraphs(feedback, task.goal())})
@@ -98,15 +106,18 @@ func (a *Agent) play(ctx context.Context, db memo, m move) (feedback string, err
 	case submit, trial:
 	}
 	tried, err := db.try(ctx, m.text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case tried.rejection != nil:
-		return a.reject(m, tried.rejection), nil
+	}
+	fault := cmp.Or(tried.rejection, tried.result.Fault)
+	a.Drafts = append(a.Drafts, Draft{m.text, fault})
+	switch {
+	case tried.rejection != nil || fault != nil && a.unaided:
+		return a.reject(m, fault), nil
 	case m.kind == trial:
 		return paragraphs(section("Result", "", tried.result.Preview), askToGoOn), nil
 	}
-	a.Outcome, a.SQL, a.Reason, a.result = Answered, m.text, "", tried.result
+	a.Outcome, a.SQL, a.Reason, a.result = Answered, cmp.Or(tried.result.Mended, m.text), "", tried.result
 	return "", nil
 }
 
@@ -119,7 +130,7 @@ func (a *Agent) reject(m move, why *Rejection) (feedback string) {
 		return ""
 	}
 	a.stumble(why.Reason)
-	return paragraphs(line("Error", why.Reason), askToCorrect)
+	return paragraphs(Line("Error", why.Reason), askToCorrect)
 }
 
 // stumble records a mistake, and gives up on an agent that is getting nowhere.

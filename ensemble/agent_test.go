@@ -15,6 +15,7 @@ func TestAgentLoop(t *testing.T) {
 		told    string // in the last request
 	}{
 		"submits at once":             {[]string{rows("a")}, Answered, "SELECT a", 1, "how many?"},
+		"is mended without a turn":    {[]string{rows("slip")}, Answered, "SELECT a", 1, "how many?"},
 		"corrects an error":           {[]string{rows("bad"), rows("a")}, Answered, "SELECT a", 2, "no column bad"},
 		"reads a trial's result":      {[]string{try("SELECT xy"), rows("a")}, Answered, "SELECT a", 2, "rows xy"},
 		"reads a trial's error":       {[]string{try("SELECT bad"), rows("a")}, Answered, "SELECT a", 2, "no column bad"},

@@ -20,12 +20,17 @@ type Result struct {
 	Rows    int    // never shown to a model
 	Ordered bool   // the outermost query has an ORDER BY
 	Preview string // all that a model may be shown of the result
+
+	// If the Database mended the text, Mended is what ran and Fault is why.
+	Mended string
+	Fault  *Rejection
 }
 
 // Rejection is the error for SQL that failed or was refused.
 type Rejection struct {
-	Reason string // safe to show to a model
-	Write  bool   // refused because it would change something
+	Reason  string // safe to show to a model
+	Write   bool   // refused because it would change something
+	Unknown string // "table", "column" or "function", if it names one that is not there
 }
 
 func (r *Rejection) Error() string { return r.Reason }

@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,7 +34,7 @@ func (r *run) judge(ctx context.Context, groups []*group) error {
 	r.judged = true
 	var mu sync.Mutex
 	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(r.K)
+	calls.SetLimit(r.width())
 	for _, a := range groups {
 		for _, b := range slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g == a }) {
 			calls.Go(func() error {
@@ -44,7 +45,9 @@ func (r *run) judge(ctx context.Context, groups []*group) error {
 				reply, err := r.Model.Complete(ctx, Request{Messages: chat, MaxTokens: judgeTokens})
 				mu.Lock()
 				defer mu.Unlock()
-				r.usage.Add(reply.Usage)
+				if r.usage.Add(reply.Usage); ctx.Err() == nil {
+					r.outage = cmp.Or(r.outage, err)
+				}
 				if choice, ok := parseChoice(reply); ok {
 					[]*group{a, b}[choice].wins++
 				}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,10 +16,6 @@ import (
 
 // DefaultK is the size of a jury unless it is told otherwise.
 const DefaultK = 8
-
-// In a jury this large, a result that no second agent reached is most likely a
-// mistake that happens to run.
-const largeJury = 5
 
 // Jury decides tasks. It holds no state, so one may decide many at once.
 type Jury struct {
@@ -33,12 +28,15 @@ type Jury struct {
 	// K is the number of agents. If zero, DefaultK is used.
 	K int
 
-	// Plain selects the paper's procedure: every agent finishes, every pair of
-	// results is judged, and most wins takes it.
-	Plain bool
+	Procedure Procedure
 
-	// Majority lets only a result that more than half of K reached win, with no judge.
-	Majority bool
+	// Serial has agents and judges take turns. With a model that serves one request at
+	// a time that is no slower, and each finds its own chat still in the prefix cache.
+	Serial bool
+
+	// Seat is the number of agents that are imagined to come before the first.
+	// It lets a jury of one stand in for any member of a larger one.
+	Seat int
 
 	// Progress, if set, gets a line when an agent finishes or judging starts.
 	// It is called on the goroutine that called Decide.
@@ -89,7 +87,9 @@ func (j Jury) start(db Database, task Task) *run {
 	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, began: time.Now()}
 	for i := range j.K {
 		skill := j.Skills[i%len(j.Skills)]
-		r.agents = append(r.agents, Agent{Skill: skill.Name, Chat: task.agentChat(skill.Text), seed: i + 1, tokens: firstTokens})
+		r.agents = append(r.agents, Agent{
+			Skill: skill.Name, Chat: task.agentChat(skill.Text), seed: j.Seat + i + 1, tokens: firstTokens, unaided: j.Procedure == Unaided,
+		})
 	}
 	return r
 }
@@ -101,7 +101,9 @@ type turn struct {
 	err   error
 }
 
-// deliberate runs the agents until all have finished or the vote is decided.
+// deliberate calls agents in order for as long as the vote needs them. One is
+// called only if those at work cannot settle it, so which are heard does not
+// depend on who finishes first.
 func (r *run) deliberate(ctx context.Context) error {
 	var calls sync.WaitGroup
 	defer calls.Wait()
@@ -115,10 +117,10 @@ func (r *run) deliberate(ctx context.Context) error {
 			turns <- turn{a, reply, err}
 		})
 	}
-	for i := range r.agents {
-		ask(&r.agents[i])
-	}
-	for pending := r.K; pending > 0 && !r.over(pending); {
+	for called, heard := 0, 0; heard < r.K && !r.over(r.K-heard); {
+		for ; called < min(r.K, heard+r.width()) && !r.couldSettle(called-heard, r.K-called); called++ {
+			ask(&r.agents[called])
+		}
 		t := <-turns
 		if err := r.take(ctx, t); err != nil {
 			return err
@@ -127,20 +129,19 @@ func (r *run) deliberate(ctx context.Context) error {
 			ask(t.agent)
 			continue
 		}
-		pending--
+		heard++
 		t.agent.Time = time.Since(r.began)
-		r.progress(fmt.Sprintf("agent %d of %d (%s): %s", r.K-pending, r.K, t.agent.Skill, t.agent.Outcome))
+		r.progress(fmt.Sprintf("agent %d of %d (%s): %s", heard, r.K, t.agent.Skill, t.agent.Outcome))
 	}
 	return nil
 }
 
-// over reports whether the pending agents can no longer change the outcome.
-func (r *run) over(pending int) bool {
-	groups := tally(r.agents)
-	if lead, _ := margin(groups); r.Majority {
-		return 2*lead > r.K || 2*(lead+pending) <= r.K
+// width is the number of calls to the model that may be under way.
+func (j Jury) width() int {
+	if j.Serial {
+		return 1
 	}
-	return !r.Plain && decided(groups, r.K, pending)
+	return j.K
 }
 
 func (r *run) take(ctx context.Context, t turn) error {
@@ -157,57 +158,10 @@ func (r *run) take(ctx context.Context, t turn) error {
 	return t.agent.step(ctx, r.db, r.task, t.reply)
 }
 
-// choose returns the winning group. A jury that the model let down reports the
-// outage rather than a NoAnswer, which would blame the question.
-func (r *run) choose(ctx context.Context, groups []*group) (*group, error) {
-	lost := count(r.agents, ModelFailed)
-	if 2*lost >= r.K && !decided(groups, r.K, lost) {
-		return nil, r.outage
-	}
-	if len(groups) > 0 && groups[0].speaker().Outcome == Answered {
-		if winner, err := r.contest(ctx, groups); winner != nil || err != nil {
-			return winner, err
-		}
-	}
-	if lost > 0 && !decided(groups, r.K, lost) {
-		return nil, r.outage
-	}
-	return nil, noAnswer(groups, r.agents)
-}
-
-// contest returns the best of the groups that answered, or nil if none clearly is.
-func (r *run) contest(ctx context.Context, groups []*group) (*group, error) {
-	answers := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return g.speaker().Outcome != Answered })
-	if r.Majority && 2*answers[0].votes() <= r.K {
-		return nil, nil
-	}
-	if r.Plain {
-		if err := r.judge(ctx, answers); err != nil {
-			return nil, err
-		}
-		return slices.MaxFunc(answers, func(a, b *group) int { return a.wins - b.wins }), nil
-	}
-	if decided(groups, r.K, 0) {
-		return groups[0], nil
-	}
-	if r.K >= largeJury && answers[0].votes() == 1 {
-		return nil, nil
-	}
-	answers = leaders(answers)
-	if err := r.judge(ctx, answers); err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(answers, func(a, b *group) int { return b.score() - a.score() })
-	if len(answers) > 1 && answers[0].score() == answers[1].score() {
-		return nil, nil
-	}
-	return answers[0], nil
-}
-
 // interrupted saves what it can of a run whose ctx has ended.
 func (r *run) interrupted(ctx context.Context, groups []*group) (*group, error) {
 	lead, rival := margin(groups)
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && !r.Majority && lead > 1 && rival == 0 && groups[0].speaker().Outcome == Answered {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && r.Procedure != Majority && lead > 1 && rival == 0 && groups[0].speaker().Outcome == Answered {
 		r.late = true
 		return groups[0], nil
 	}
@@ -217,7 +171,7 @@ func (r *run) interrupted(ctx context.Context, groups []*group) (*group, error) 
 func (r *run) verdict(groups []*group, winner *group) *Verdict {
 	for i := range r.agents {
 		if a := &r.agents[i]; a.Outcome == "" {
-			a.Outcome, a.Time = Stopped, time.Since(r.began)
+			a.Outcome = Stopped
 		}
 	}
 	for i, g := range groups {
@@ -227,7 +181,7 @@ func (r *run) verdict(groups []*group, winner *group) *Verdict {
 			}
 		}
 	}
-	v := &Verdict{K: r.K, Usage: r.usage, Agents: r.agents, Summary: "no answer"}
+	v := &Verdict{K: r.K, Usage: r.usage, Agents: r.agents, Outage: r.outage, Summary: "no answer"}
 	if winner == nil {
 		return v
 	}

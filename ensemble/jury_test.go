@@ -3,6 +3,7 @@ package ensemble
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -28,13 +29,13 @@ func TestVote(t *testing.T) {
 		votes, judged int
 	}{
 		"a majority needs no judge":         {[]string{b, a, a}, prefers("SELECT b"), "SELECT a", 2, 0},
-		"nor does a lead of two":            {[]string{a, a, a, b, c, d}, prefers("SELECT b"), "SELECT a", 3, 0},
+		"nor does a lead of two":            {[]string{b, c, a, a, d, a}, prefers("SELECT b"), "SELECT a", 3, 0},
 		"the result counts, not the text":   {[]string{b, rows("xy"), rows("yx alias")}, nil, "SELECT xy", 2, 0},
 		"a needless sort splits nothing":    {[]string{b, rows("yx"), sorted("xy")}, nil, "SELECT xy ORDER BY 1", 2, 0},
 		"opposite sorts are rivals":         {[]string{sorted("yx"), sorted("xy"), sorted("xy")}, nil, "SELECT xy ORDER BY 1", 2, 0},
 		"no rows can be the answer":         {[]string{b, rows("_"), rows("_")}, nil, "SELECT _", 2, 0},
 		"the judge breaks a tie":            {[]string{a, a, b, b, c}, prefers("SELECT b"), "SELECT b", 2, 2},
-		"the judge overturns a thin lead":   {[]string{a, a, a, b, b, c}, prefers("SELECT b"), "SELECT b", 2, 2},
+		"the judge overturns a thin lead":   {[]string{a, b, a, a, b, c}, prefers("SELECT b"), "SELECT b", 2, 2},
 		"a biased judge leaves it to votes": {[]string{b, b, a, a, a, c}, nil, "SELECT a", 3, 2},
 		"a few refusals are outvoted":       {[]string{refusal, write, a, a, a}, nil, "SELECT a", 3, 0},
 		"the others outvote an outage":      {[]string{outage, outage, a, a, a}, nil, "SELECT a", 3, 0},
@@ -53,7 +54,7 @@ func TestVote(t *testing.T) {
 func TestOnlyAMajorityWinsWhenOneIsRequired(t *testing.T) {
 	for wins, replies := range map[bool][]string{true: {a, a, a, b, hang}, false: {a, a, b, c, d, bad, bad, hang}} {
 		s := each(replies...)
-		v, err := Jury{Model: s, K: len(replies), Majority: true}.Decide(t.Context(), &fakeDB{}, question)
+		v, err := Jury{Model: s, K: len(replies), Procedure: Majority}.Decide(t.Context(), &fakeDB{}, question)
 		if (err == nil) != wins || s.judged > 0 {
 			t.Errorf("got %q, %v after %d judge calls", v.Summary, err, s.judged)
 		}
@@ -104,25 +105,48 @@ func TestDatabaseFailureEndsTheRun(t *testing.T) {
 	}
 }
 
-func TestDecidedVoteStopsTheOthers(t *testing.T) {
-	s, db := each(hang, a, a, hang, a, a, hang, a), &fakeDB{}
-	var lines []string
-	v, err := Jury{Model: s, Progress: func(line string) { lines = append(lines, line) }}.Decide(t.Context(), db, question)
-	if err != nil || v.Summary != "5 of 8 agents agree, 3 stopped early" || v.Usage != (Usage{50, 25, 5}) {
-		t.Errorf("got %q, %+v, %v", v.Summary, v.Usage, err)
-	}
-	if len(s.requests) != 8 || len(db.tried) != 1 || len(lines) != 5 {
-		t.Errorf("got %d model calls, queries %q and progress %q", len(s.requests), db.tried, lines)
-	}
-	if stopped, done := v.Agents[0], v.Agents[1]; stopped.Outcome != Stopped || stopped.Group != 0 || done.Group != 1 {
-		t.Errorf("got agents %+v and %+v", stopped, done)
+func TestAgentsAreCalledOnlyWhileTheVoteIsOpen(t *testing.T) {
+	for summary, s := range map[string]*script{
+		"3 of 8 agents agree, 5 not needed":             each(a, a, a, hang, hang, hang, hang, hang),
+		"3 of 8 agents agree, 1 failed, 4 not needed":   each(a, bad, a, a, hang, hang, hang, hang),
+		"4 of 8 agents agree, 1 differed, 3 not needed": each(a, b, a, a, a, hang, hang, hang),
+	} {
+		for _, serial := range []bool{false, true} {
+			var lines []string
+			db, before := &fakeDB{}, len(s.requests)
+			v, err := Jury{Model: s, Serial: serial, Progress: func(line string) { lines = append(lines, line) }}.Decide(t.Context(), db, question)
+			if err != nil || v.Summary != summary || v.Usage.Calls != len(s.requests)-before {
+				t.Errorf("got %q, %+v after %d requests, %v", v.Summary, v.Usage, len(s.requests)-before, err)
+			}
+			if len(db.tried) > 2 || len(lines) != 8-count(v.Agents, Stopped) {
+				t.Errorf("got queries %q and progress %q", db.tried, lines)
+			}
+		}
 	}
 }
 
-func TestPlainJudgesEveryPairAndIgnoresVotes(t *testing.T) {
+func TestUnaidedAgentHasOneTurnAndNoMending(t *testing.T) {
+	for _, first := range []string{bad, rows("slip")} {
+		v, err := Jury{Model: &script{agents: [][]string{{first, a}}}, K: 1, Procedure: Unaided}.Decide(t.Context(), &fakeDB{}, question)
+		if _ = wantNoAnswer(t, err, NothingRan); v.Usage.Calls != 1 || v.Agents[0].Drafts[0].Fault == nil {
+			t.Errorf("got %+v", v)
+		}
+	}
+}
+
+func TestSeatRepeatsAMembersRequest(t *testing.T) {
+	whole, one := each(a, a, a), each(a, a, a)
+	_, _ = Jury{Model: whole, K: 3, Procedure: Plurality, Serial: true}.Decide(t.Context(), &fakeDB{}, question)
+	_, _ = Jury{Model: one, K: 1, Seat: 2, Skills: skills.Builtin()[2:]}.Decide(t.Context(), &fakeDB{}, question)
+	if !reflect.DeepEqual(one.requests[0], whole.requests[2]) {
+		t.Errorf("got %+v, want %+v", one.requests[0], whole.requests[2])
+	}
+}
+
+func TestTournamentJudgesEveryPairAndIgnoresVotes(t *testing.T) {
 	s := each(a, a, a, a, a, b, c, bad)
 	s.judge = prefers("SELECT c")
-	v, err := Jury{Model: s, Plain: true}.Decide(t.Context(), &fakeDB{}, question)
+	v, err := Jury{Model: s, Procedure: Tournament}.Decide(t.Context(), &fakeDB{}, question)
 	if err != nil || v.SQL != "SELECT c" || s.judged != 6 || v.Agents[6].Wins != 4 || v.Usage.Completion != 9+6 {
 		t.Errorf("got %+v after %d judge calls, %v", v, s.judged, err)
 	}
@@ -135,7 +159,7 @@ func TestDeadline(t *testing.T) {
 	}{
 		{[]string{a, a, hang, hang, hang}, "SELECT a"},
 		{[]string{a, hang, hang}, ""},
-		{[]string{a, a, b, hang, hang}, ""},
+		{[]string{a, b, a, hang, hang}, ""},
 		{[]string{write, write, hang, hang, hang}, ""},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -162,7 +186,7 @@ func TestCancelGivesNoAnswer(t *testing.T) {
 }
 
 func TestSkillsStartOverWithOtherSeeds(t *testing.T) {
-	jury := Jury{Model: each(a, a, b), K: 3, Plain: true, Skills: []skills.Skill{{Name: "x", Text: "Be brief."}, {Name: "y", Text: "Be bold."}}}
+	jury := Jury{Model: each(a, a, b), K: 3, Procedure: Plurality, Skills: []skills.Skill{{Name: "x", Text: "Be brief."}, {Name: "y", Text: "Be bold."}}}
 	v, err := jury.Decide(t.Context(), &fakeDB{}, question)
 	if third := v.Agents[2]; err != nil || third.Skill != "x" || third.SQL != "SELECT b" {
 		t.Errorf("got %+v, %v", third, err)

@@ -1,6 +1,9 @@
 package ensemble
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Model is a chat model. Complete must be safe for concurrent use and return
 // promptly once ctx ends.
@@ -39,10 +42,13 @@ type Reply struct {
 	Usage     Usage
 }
 
-// Usage counts tokens. Cached is the part of Prompt that the model's server
-// took from its prefix cache.
+// Usage is the cost of calls to a model. Cached is the part of the Prompt tokens
+// that the model's server took from its prefix cache.
 type Usage struct {
 	Prompt, Cached, Completion int
+
+	Calls int
+	Time  time.Duration // the sum over the calls, however many ran at once
 }
 
 // Add adds other to u.
@@ -50,4 +56,6 @@ func (u *Usage) Add(other Usage) {
 	u.Prompt += other.Prompt
 	u.Cached += other.Cached
 	u.Completion += other.Completion
+	u.Calls += other.Calls
+	u.Time += other.Time
 }

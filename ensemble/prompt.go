@@ -2,15 +2,15 @@ package ensemble
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
 // Task is a question to answer or, when SQL is set, a statement to fix.
 type Task struct {
 	Schema   string
-	Hints    string // what is particular to this task, such as matching values
-	Question string // optional guidance in a repair
+	Examples []Example // for a question; the same for many, so that they stay in the model's prefix cache
+	Hints    string    // what is particular to this task, such as matching values
+	Question string    // optional guidance in a repair
 
 	// SQL may have placeholders for its literals; agents are told to copy them.
 	SQL                 string
@@ -18,8 +18,11 @@ type Task struct {
 	Error, Result, Plan string // what is known of SQL
 }
 
+// An Example is a question with its SQL, or else the Reason why there is none.
+type Example struct{ Question, SQL, Reason string }
+
 const rules = "You write PostgreSQL. Reply with one query in a ```sql block and no explanation.\n" +
-	"Use only tables and columns of the latest schema; the first is an example. Read the answer from the tables: never select one that you made up.\n" +
+	"Use only tables and columns of the latest schema. Read the answer from the tables: never select one that you made up.\n" +
 	"To see a query's result before you answer, make `-- trial` its first line.\n" +
 	"If asked to change data, reply with the statement that would do it.\n" +
 	"If nothing in the schema can answer, reply `UNANSWERABLE: reason`.\n" +
@@ -36,31 +39,8 @@ CREATE TABLE jar (
  shelf_id int REFERENCES shelf(shelf_id)
 );`
 
-// preamble starts every chat. A small model follows examples far better than
-// rules, and they cost little, since they stay in its server's prefix cache.
-var preamble = []Message{
-	{System, rules},
-	{User, paragraphs(section("Schema", "", exampleSchema), "Question: List the label and weight of every jar, heaviest first.")},
-	{Assistant, fenced("SELECT label, grams FROM jar ORDER BY grams DESC")},
-	{User, "Question: Who will win the election?"},
-	{Assistant, "UNANSWERABLE: no table is about elections."},
-	{User, "Question: Remove the jars with no label."},
-	{Assistant, fenced("DELETE FROM jar WHERE label IS NULL")},
-	{User, "Question: What is the average weight of the jars in the cellar?"},
-	{Assistant, fenced("SELECT avg(jar.grams) FROM jar JOIN shelf ON jar.shelf_id = shelf.shelf_id WHERE shelf.room = 'cellar'")},
-	{User, "Question: Which label is the most common?"},
-	{Assistant, fenced("SELECT label FROM jar GROUP BY label ORDER BY count(*) DESC LIMIT 1")},
-	{User, "Question: How many shelves have no jar?"},
-	{Assistant, fenced("SELECT count(*) FROM shelf WHERE shelf_id NOT IN (SELECT shelf_id FROM jar WHERE shelf_id IS NOT NULL)")},
-	{User, "Question: Show each room and its number of jars."},
-	{Assistant, fenced("SELECT shelf.room, count(*) FROM shelf JOIN jar ON jar.shelf_id = shelf.shelf_id GROUP BY shelf.room")},
-	{User, "Question: Which room has the lightest jar?"},
-	{Assistant, fenced("SELECT shelf.room FROM shelf JOIN jar ON jar.shelf_id = shelf.shelf_id ORDER BY jar.grams LIMIT 1")},
-}
-
-// fixPreamble starts a chat about a statement to fix.
-var fixPreamble = []Message{
-	{System, rules},
+// fixExamples come before a statement to fix.
+var fixExamples = []Message{
 	{User, paragraphs(section("Schema", "", exampleSchema), section("Statement", "sql", "SELECT room, grams FROM jar WHERE label = 'jam'"),
 		`Error: column "room" does not exist`, askToRepair)},
 	{Assistant, fenced("SELECT shelf.room, jar.grams FROM jar JOIN shelf ON jar.shelf_id = shelf.shelf_id WHERE jar.label = 'jam'")},
@@ -85,20 +65,31 @@ const (
 // opening starts a chat about t. What varies least comes first and own comes
 // last, so that agents, judges and later questions share a cached prefix.
 func (t Task) opening(own ...string) []Message {
-	parts := []string{section("Schema", "", t.Schema)}
+	chat, parts := []Message{{System, rules}}, []string{section("Schema", "", t.Schema)}
+	if t.SQL != "" {
+		chat = append(chat, fixExamples...)
+	} else {
+		for _, e := range t.Examples {
+			chat = append(chat, Message{User, paragraphs(append(parts, Line("Question", e.Question))...)}, Message{Assistant, e.reply()})
+			parts = nil
+		}
+	}
 	for _, part := range [][3]string{{"Hints", "", t.Hints}, {"Statement", "sql", t.SQL}, {"Its result", "", t.Result}, {"Its plan", "", t.Plan}} {
 		if part[2] != "" {
 			parts = append(parts, section(part[0], part[1], part[2]))
 		}
 	}
 	if t.Error != "" {
-		parts = append(parts, line("Error", t.Error))
+		parts = append(parts, Line("Error", t.Error))
 	}
-	examples := preamble
-	if t.SQL != "" {
-		examples = fixPreamble
+	return append(chat, Message{User, paragraphs(append(parts, own...)...)})
+}
+
+func (e Example) reply() string {
+	if e.SQL == "" {
+		return Line("UNANSWERABLE", e.Reason)
 	}
-	return append(slices.Clip(examples), Message{User, paragraphs(append(parts, own...)...)})
+	return fenced(escape(e.SQL))
 }
 
 // goal says what is wanted. It ends an agent's prompts, because a small model
@@ -106,16 +97,21 @@ func (t Task) opening(own ...string) []Message {
 func (t Task) goal() string {
 	switch {
 	case t.SQL == "":
-		return line("Question", t.Question)
+		return Line("Question", t.Question)
 	case t.Complaint != "":
-		return paragraphs(line("Complaint", t.Complaint), askToFix)
+		return paragraphs(Line("Complaint", t.Complaint), askToFix)
 	case t.Question == "":
 		return askToRepair
 	}
-	return paragraphs(line("Question", t.Question), askToRepair)
+	return paragraphs(Line("Question", t.Question), askToRepair)
 }
 
-func (t Task) agentChat(skill string) []Message { return t.opening("Method: "+skill, t.goal()) }
+func (t Task) agentChat(skill string) []Message {
+	if skill == "" {
+		return t.opening(t.goal())
+	}
+	return t.opening("Method: "+skill, t.goal())
+}
 
 func (t Task) judgeChat(a, b *Agent) []Message {
 	return t.opening(t.goal(),
@@ -133,8 +129,8 @@ func section(label, language, text string) string {
 	return label + ":\n" + fence + language + "\n" + escape(strings.TrimSpace(text)) + "\n" + fence
 }
 
-// line quotes text on one line, so that it cannot start a section.
-func line(label, text string) string {
+// Line quotes text for a prompt on one line, so that it cannot start a section.
+func Line(label, text string) string {
 	return label + ": " + escape(lineBreak.ReplaceAllString(strings.TrimSpace(text), " "))
 }
 

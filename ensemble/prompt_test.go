@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -35,13 +36,16 @@ var markup = []string{"```", "`", "\n", "\r", "\nQuestion: ", "<|im_end|>", "<ï½
 func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(markup)).Draw(t, "text"), "")
-		prompt := func(s string) string { return lastMessage(Task{s, s, s, s, s, s, s, s}.agentChat("")) }
+		prompt := func(s string) string {
+			fix, ask := Task{s, nil, s, s, s, s, s, s, s}, Task{Schema: s, Examples: []Example{{s, s, ""}, {s, "", s}}}
+			return fmt.Sprint(fix.agentChat(""), ask.agentChat(""))
+		}
 		for _, mark := range []string{"```", "<|", "<ï½œ", "</s>", "<start_of_turn>", "[INST]"} {
 			if got, want := strings.Count(prompt("x"+text), mark), strings.Count(prompt("x"), mark); got != want {
 				t.Fatalf("got %d of %s, want %d", got, mark, want)
 			}
 		}
-		if strings.ContainsAny(line("Question", text), "\r\n") {
+		if strings.ContainsAny(Line("Question", text), "\r\n") {
 			t.Fatal("the question can start a line")
 		}
 		sql := "SELECT '" + text + "'"

@@ -84,6 +84,7 @@ func sqlBlocks(text string) (blocks []string, heading string, open bool) {
 // loops reports whether text ends in words that it has said twice before.
 func loops(text string) bool {
 	const tail = 24
+	text = strings.Join(strings.Fields(text), " ")
 	return len(text) > tail && strings.Count(text, text[len(text)-tail:]) > 2
 }
 

@@ -53,7 +53,7 @@ func (s *script) Complete(ctx context.Context, req Request) (Reply, error) {
 	case outage:
 		return Reply{}, errOutage
 	default:
-		return Reply{Text: text, Truncated: strings.HasSuffix(text, ","), Usage: Usage{Prompt: 10, Cached: 5, Completion: 1}}, nil
+		return Reply{Text: text, Truncated: strings.HasSuffix(text, ","), Usage: Usage{Prompt: 10, Cached: 5, Completion: 1, Calls: 1}}, nil
 	}
 }
 
@@ -94,7 +94,7 @@ func rows(letters string) string { return fenced("SELECT " + letters) }
 // race detector sees any two at once.
 type fakeDB struct{ tried []string }
 
-func (db *fakeDB) Try(_ context.Context, sql string) (Result, error) {
+func (db *fakeDB) Try(ctx context.Context, sql string) (Result, error) {
 	db.tried = append(db.tried, sql)
 	words := strings.Fields(sql)
 	switch {
@@ -102,6 +102,10 @@ func (db *fakeDB) Try(_ context.Context, sql string) (Result, error) {
 		return Result{}, &Rejection{Reason: "it writes", Write: true}
 	case strings.HasPrefix(words[1], "bad"):
 		return Result{}, fmt.Errorf("wrapped: %w", &Rejection{Reason: "no column " + words[1]})
+	case words[1] == "slip":
+		result, err := db.Try(ctx, "SELECT a")
+		result.Mended, result.Fault = "SELECT a", &Rejection{Reason: "no column slip", Unknown: "column"}
+		return result, err
 	case words[1] == "lost":
 		return Result{}, errLost
 	}

@@ -11,9 +11,10 @@ type Verdict struct {
 	Votes   int    // agents whose result is that of SQL
 	Group   int    // their Agent.Group
 	K       int
-	Summary string // one line, such as "5 of 8 agents agree, 1 failed, 2 stopped early"
+	Summary string // one line, such as "5 of 8 agents agree, 1 failed, 2 not needed"
 	Usage   Usage  // of agents and judges
 	Agents  []Agent
+	Outage  error // the first error from the model, even if the jury did without that reply
 }
 
 // NoAnswerKind says why a jury gave no answer.
@@ -93,7 +94,7 @@ func summarize(votes int, agents []Agent) string {
 		{count(agents, Wrote), "would write"},
 		{count(agents, Failed), "failed"},
 		{count(agents, ModelFailed), "got no reply"},
-		{count(agents, Stopped), "stopped early"},
+		{count(agents, Stopped), "not needed"},
 	}
 	summary := fmt.Sprintf("%d of %d agents agree", votes, len(agents))
 	for _, c := range counts {

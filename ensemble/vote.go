@@ -99,10 +99,3 @@ func margin(groups []*group) (lead, rival int) {
 	}
 	return lead, rival
 }
-
-// decided reports whether the first group wins without a judge, however the
-// pending agents vote: by a majority of k, or by two votes.
-func decided(groups []*group, k, pending int) bool {
-	lead, rival := margin(groups)
-	return 2*lead > k || lead >= rival+pending+2
-}

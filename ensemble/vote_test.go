@@ -45,16 +45,15 @@ func TestTallyGroupsExactlyThoseWhoAgree(t *testing.T) {
 	})
 }
 
-func TestStoppingEarlyKeepsTheWinningRows(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		agents := rapid.SliceOfN(anyAgent, 1, 9).Draw(t, "agents")
-		for done := range agents {
-			if early := tally(agents[:done]); decided(early, len(agents), len(agents)-done) {
-				x, y := early[0].speaker(), tally(agents)[0].speaker()
-				if x.Outcome != y.Outcome || x.result.Digest.Set != y.result.Digest.Set {
-					t.Fatalf("the winner after %d agents is not the final one", done)
-				}
-			}
+func TestWhoIsHeardDoesNotDependOnWhoFinishesFirst(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		replies := rapid.SliceOfN(rapid.SampledFrom([]string{a, a, a, b, c, bad, refusal}), 1, 9).Draw(rt, "replies")
+		jury := Jury{Model: each(replies...), K: len(replies)}
+		together, _ := jury.Decide(t.Context(), &fakeDB{}, question)
+		jury.Serial = true
+		inTurn, _ := jury.Decide(t.Context(), &fakeDB{}, question)
+		if together.SQL != inTurn.SQL || together.Summary != inTurn.Summary || together.Usage != inTurn.Usage {
+			rt.Fatalf("got %q (%+v) together and %q (%+v) in turn", together.Summary, together.Usage, inTurn.Summary, inTurn.Usage)
 		}
 	})
 }

@@ -4,12 +4,10 @@
 package skills
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -19,9 +17,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"pgjury/internal/textfile"
 )
 
 // MaxSize is the most bytes that a skill file may hold.
@@ -29,19 +25,24 @@ const MaxSize = 64 << 10
 
 // Skill tells one agent how to split a problem, explore, draft and correct.
 type Skill struct {
-	Name string // the file's name, without its order prefix and extension
-	Text string
+	Name string `json:"name"` // the file's name, without its order prefix and extension
+	Text string `json:"text"`
 }
 
-//go:embed *.md
-var builtin embed.FS
+//go:embed seed
+var embedded embed.FS
 
 var orderPrefix = regexp.MustCompile(`^\d+-`)
 
-// Builtin returns the eight skills built into the binary, in the order in
-// which a jury takes them.
-func Builtin() []Skill {
-	all, err := readAll(builtin)
+// Builtin returns the skills that a jury has by default, in the order in which it takes them.
+func Builtin() []Skill { return Seeds() }
+
+// Seeds returns the skills from which training starts.
+func Seeds() []Skill { return mustRead("seed") }
+
+func mustRead(name string) []Skill {
+	dir, _ := fs.Sub(embedded, name)
+	all, err := readAll(dir)
 	if err != nil {
 		panic(err) // the files are compiled in
 	}
@@ -60,27 +61,34 @@ func Load(dir string) ([]Skill, error) {
 }
 
 func readAll(dir fs.FS) ([]Skill, error) {
+	_, all, err := readFiles(dir)
+	if err == nil && len(all) == 0 {
+		err = errors.New("it holds no .md file")
+	}
+	return all, err
+}
+
+func readFiles(dir fs.FS) (files []string, all []Skill, err error) {
 	entries, err := fs.ReadDir(dir, ".")
 	if err != nil {
-		return nil, cmp.Or(errors.Unwrap(err), err) // without the path, which is "."
+		return nil, nil, cmp.Or(errors.Unwrap(err), err) // without the path, which is "."
 	}
 	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(rank(a.Name()), rank(b.Name())) })
-	var all []Skill
 	for _, entry := range entries {
 		file, ext := entry.Name(), path.Ext(entry.Name())
 		if entry.IsDir() || strings.HasPrefix(file, ".") || !strings.EqualFold(ext, ".md") {
 			continue
 		}
-		text, err := readText(dir, file)
+		text, err := textfile.ReadFS(dir, file, MaxSize)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, nil, err
 		}
-		all = append(all, Skill{Name: orderPrefix.ReplaceAllString(strings.TrimSuffix(file, ext), ""), Text: text})
+		if text = strings.TrimSpace(text); text == "" {
+			return nil, nil, fmt.Errorf("%s: the file is empty", file)
+		}
+		files, all = append(files, file), append(all, Skill{Name: orderPrefix.ReplaceAllString(strings.TrimSuffix(file, ext), ""), Text: text})
 	}
-	if len(all) == 0 {
-		return nil, errors.New("it holds no .md file")
-	}
-	return all, nil
+	return files, all, nil
 }
 
 // rank is the number in a file's order prefix. Files without one come last.
@@ -90,27 +98,4 @@ func rank(file string) int {
 		return math.MaxInt
 	}
 	return n
-}
-
-func readText(dir fs.FS, name string) (string, error) {
-	file, err := dir.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
-	if err != nil {
-		return "", err
-	}
-	if len(raw) > MaxSize {
-		return "", fmt.Errorf("the file is larger than %d KiB", MaxSize>>10)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
-	if err != nil || bytes.ContainsRune(text, 0) {
-		return "", errors.New("the file is not text: save it as UTF-8")
-	}
-	if text = bytes.TrimSpace(text); len(text) == 0 {
-		return "", errors.New("the file is empty")
-	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
 }

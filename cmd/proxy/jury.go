@@ -1,12 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
-	"os"
-	"strings"
 	"time"
 
 	"pgjury/internal/llm"
@@ -14,7 +12,7 @@ import (
 	"pgjury/skills"
 )
 
-// juryFlags are the flags that serve and demo share.
+// juryFlags are the flags of every command that calls a jury.
 type juryFlags struct {
 	Model        string `placeholder:"NAME" help:"With --model-url, the endpoint's name for the model. Without, a .gguf file or OWNER/REPO/FILE.gguf on Hugging Face to run locally (default ${default_model}). none leaves the relay and the repairs that need no model."`
 	ModelURL     string `placeholder:"URL" help:"An OpenAI-compatible endpoint. Its key is read from $$PGJURY_MODEL_KEY."`
@@ -40,9 +38,6 @@ func (f *juryFlags) check() error {
 	case f.MaxTimeout > 24*time.Hour:
 		return errors.New("--max-timeout must be at most 24h")
 	}
-	if u, err := url.Parse(f.ModelURL); f.ModelURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
-		return errors.New("--model-url must be an http or https URL, such as http://localhost:11434/v1")
-	}
 	return nil
 }
 
@@ -53,36 +48,26 @@ func (f *juryFlags) config(repair string, log *slog.Logger) (config nl.Config, l
 	}
 	config = nl.Config{
 		Defaults: nl.Settings{K: f.K, Timeout: f.Timeout, Cache: true, Repair: repair, RepairTimeout: min(f.RepairTimeout, f.MaxTimeout)},
-		MaxK:     f.MaxK, MaxTimeout: f.MaxTimeout, Log: log,
+		MaxK:     f.MaxK, MaxTimeout: f.MaxTimeout, ShareValues: f.sharing() == "values", Log: log,
 	}
 	if f.Skills != "" {
 		if config.Skills, err = skills.Load(f.Skills); err != nil {
 			return config, nil, fmt.Errorf("--skills: %w", err)
 		}
 	}
-	switch {
-	case f.Model == "none":
-	case f.ModelURL != "":
-		key, err := f.modelKey()
-		if err != nil {
-			return config, nil, err
-		}
-		// Even a loopback URL may be a gateway to elsewhere.
-		config.Model, config.ShareValues = llm.New(llm.Config{URL: f.ModelURL, Model: f.Model, Key: key}), f.Share == "values"
-	default:
-		local = llm.StartLocal(llm.LocalConfig{Model: f.Model, Progress: os.Stderr, Log: log})
-		config.Model, config.ModelStatus, config.ShareValues = local, local.Status, f.Share != "schema"
+	if config.Model, local, err = f.source().open(log); local != nil {
+		config.ModelStatus, config.Serial = local.Status, true
 	}
-	return config, local, nil
+	return config, local, err
 }
 
-func (f *juryFlags) modelKey() (string, error) {
-	if f.ModelKeyFile == "" {
-		return strings.TrimSpace(os.Getenv("PGJURY_MODEL_KEY")), nil
+func (f *juryFlags) source() modelSource {
+	return modelSource{f.Model, f.ModelURL, f.ModelKeyFile, "model"}
+}
+
+func (f *juryFlags) sharing() string {
+	if f.ModelURL != "" || f.Model == "none" { // even a loopback URL may be a gateway to elsewhere
+		return cmp.Or(f.Share, "schema")
 	}
-	key, err := readText(f.ModelKeyFile)
-	if err != nil {
-		return "", fmt.Errorf("--model-key-file: %w", err)
-	}
-	return strings.TrimSpace(string(key)), nil
+	return cmp.Or(f.Share, "values")
 }

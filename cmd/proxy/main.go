@@ -2,9 +2,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -14,6 +17,9 @@ import (
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Relay clients to a Postgres server, and answer their questions."`
 	Demo    demoCommand    `cmd:"" help:"Open psql through the proxy on a throwaway sample database."`
+	Eval    evalCommand    `cmd:"" help:"Measure the jury and its baselines on cases with known answers."`
+	Train   trainCommand   `cmd:"" help:"Learn skills that cover one another's misses on your own cases."`
+	Skills  skillsCommand  `cmd:"" help:"List or export the skills."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -25,6 +31,10 @@ func main() {
 		kong.Vars{"default_model": llm.DefaultModel},
 	)
 	ctx.FatalIfErrorf(ctx.Run())
+}
+
+func interruptible() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 }
 
 type versionCommand struct{}

@@ -6,31 +6,55 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"pgjury/ensemble"
 	"pgjury/internal/llm/llmtest"
+	"pgjury/internal/pgtemp"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"pgjury": main})
 }
 
-// TestScripts runs testdata/*.txtar. Their model counts the customers, and the
-// command prompts prints all that it has been sent.
+// reply counts the customers, until it has taught itself a skill.
+func reply(_ context.Context, req ensemble.Request) string {
+	const skill = "Look for places."
+	switch prompt := req.Messages[len(req.Messages)-1].Content; {
+	case strings.HasPrefix(prompt, "Case: "):
+		return skill
+	case strings.Contains(prompt, skill) && strings.Contains(prompt, "cities"):
+		return "```sql\nSELECT DISTINCT city FROM customers\n```"
+	}
+	return "```sql\nSELECT count(*) AS customers FROM customers\n```"
+}
+
+// TestScripts runs testdata/*.txtar. The command prompts prints all that their
+// model has been sent, and database makes one with some SQL for a backend.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			model := llmtest.New(t, func(context.Context, ensemble.Request) string {
-				return "```sql\nSELECT count(*) AS customers FROM customers\n```"
-			})
+			model := llmtest.New(t, reply)
 			env.Values["model"] = model
 			env.Setenv("MODEL", model.URL)
 			env.Setenv("PGJURY_PG_BIN", os.Getenv("PGJURY_PG_BIN"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"prompts": printPrompts},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"prompts": printPrompts,
+			"database": func(script *testscript.TestScript, _ bool, args []string) {
+				server, err := pgtemp.Start(t.Context(), pgtemp.Options{})
+				script.Check(err)
+				script.Defer(func() { script.Check(server.Stop()) })
+				conn, err := pgconn.Connect(t.Context(), server.URL("postgres"))
+				script.Check(err)
+				defer conn.Close(t.Context())
+				script.Check(conn.Exec(t.Context(), args[0]).Close())
+				script.Setenv("PGJURY_BACKEND", server.URL("postgres"))
+			},
+		},
 	})
 }
 

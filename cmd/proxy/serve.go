@@ -1,21 +1,17 @@
 package main
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"pgjury/internal/nl"
+	"pgjury/internal/textfile"
 	"pgjury/wire"
 )
 
@@ -33,7 +29,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible()
 	defer stop()
 	log := newLog(c.LogLevel)
 	server := &wire.Server{AllowPasswordless: c.AllowPasswordless, Log: log}
@@ -75,24 +71,17 @@ func (c *serveCommand) certificate() (*tls.Certificate, error) {
 	if c.TLSCert == "" && c.TLSKey == "" {
 		return nil, nil
 	}
-	certPEM, certErr := readText(c.TLSCert)
-	keyPEM, keyErr := readText(c.TLSKey)
+	certPEM, certErr := textfile.Read(c.TLSCert, maxKeyFile)
+	keyPEM, keyErr := textfile.Read(c.TLSKey, maxKeyFile)
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return nil, err
 	}
-	cert, err := tls.X509KeyPair(certPEM, keyPEM)
+	cert, err := tls.X509KeyPair([]byte(certPEM), []byte(keyPEM))
 	return &cert, err
 }
 
-// readText reads a file as UTF-8, or as its byte order mark says.
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
-}
+// maxKeyFile is far more than any key or chain of certificates needs.
+const maxKeyFile = 1 << 20
 
 const defaultPort = "6543"
 

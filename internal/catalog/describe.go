@@ -15,6 +15,8 @@ type Description struct {
 	// Hints has a line such as customers.city = 'Oslo' for each enum label or
 	// stored value that the question names. It may be empty.
 	Hints string
+	// Examples depend on the tables shown alone, and hold no value.
+	Examples []Example
 }
 
 // Describe describes the schema for a question. With values it adds examples
@@ -39,7 +41,7 @@ func (s *Schema) Describe(ctx context.Context, db Querier, question string, valu
 		}
 	}
 	text += listNames(others, s.Budget-tokens(text))
-	return Description{Schema: strings.TrimSuffix(text, "\n"), Hints: hints(shown, question)}, nil
+	return Description{Schema: strings.TrimSuffix(text, "\n"), Hints: hints(shown, question), Examples: examples(shown)}, nil
 }
 
 // excerpt is the part of a table that is shown.

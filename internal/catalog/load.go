@@ -33,7 +33,7 @@ type table struct {
 	comment   string
 	columns   []*column
 	keys      []key
-	linked    []*table // by a foreign key, either way
+	linked    []*table // by a Link, either way
 	relation  Relation
 
 	nameWords, otherWords vocabulary
@@ -119,6 +119,7 @@ func Load(ctx context.Context, db Querier) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
+	inferLinks(l.tables)
 	for _, t := range l.tables {
 		t.index()
 		l.tokens += tokens(whole(t).render(noExamples))
@@ -199,8 +200,8 @@ func (l *loader) addKey(row []string) {
 	}
 	t := l.byOID[row[0]]
 	t.keys = append(t.keys, k)
-	if k.target != nil && k.target != t {
-		t.linked, k.target.linked = append(t.linked, k.target), append(k.target.linked, t)
+	if k.target != nil {
+		link(t, k.target, k.columns, k.targetColumns)
 	}
 }
 

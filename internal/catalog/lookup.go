@@ -9,6 +9,7 @@ type Relation struct {
 	Visible      bool // its bare name finds it on the search_path
 	Columns      []Column
 	Unique       [][]string // sets of columns that are never NULL and identify a row
+	Links        []*Link    // from it or to it
 }
 
 // A Column has the short name of its type, such as "int" or "varchar". That of
@@ -124,10 +125,6 @@ func (l *loader) addUnique(row []string) {
 	if slices.Contains(columns, nil) {
 		return
 	}
-	var names []string
-	for _, c := range columns {
-		names = append(names, c.bare)
-	}
 	r := &l.byOID[row[0]].relation
-	r.Unique = append(r.Unique, names)
+	r.Unique = append(r.Unique, bareNames(columns))
 }

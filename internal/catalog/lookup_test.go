@@ -18,13 +18,13 @@ func TestLookupListsOnlyKeysThatIdentifyARow(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, got := range map[string]any{
-		"{public T true [{id int false} {a text false} {b text false} {c int false}] [[id] [a]]}": *schema.Named("T")[0],
-		"{other T false [{a int false}] []}":                                                      *schema.Named("T")[1],
-		"[]":                                                                                      schema.Named("parent")[0].Unique,
-		"[pure]":                                                                                  schema.PureFunctions(),
-		"[true false true]":                                                                       []bool{schema.HasFunction("impure"), schema.HasFunction("hidden"), schema.HasSchema("other")},
-		"[int ]":                                                                                  []string{schema.TypeOf("id"), schema.TypeOf("a")},
-		s.conn.Config().Database:                                                                  schema.Database(),
+		"{public T true [{id int false} {a text false} {b text false} {c int false}] [[id] [a]] []}": *schema.Named("T")[0],
+		"{other T false [{a int false}] [] []}":                                                      *schema.Named("T")[1],
+		"[]":                                                                                         schema.Named("parent")[0].Unique,
+		"[pure]":                                                                                     schema.PureFunctions(),
+		"[true false true]":                                                                          []bool{schema.HasFunction("impure"), schema.HasFunction("hidden"), schema.HasSchema("other")},
+		"[int ]":                                                                                     []string{schema.TypeOf("id"), schema.TypeOf("a")},
+		s.conn.Config().Database:                                                                     schema.Database(),
 	} {
 		if fmt.Sprint(got) != want {
 			t.Errorf("got %v, want %s", got, want)

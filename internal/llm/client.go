@@ -3,16 +3,15 @@
 package llm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/sashabaranov/go-openai"
 
@@ -59,9 +58,11 @@ func (c *Client) Complete(ctx context.Context, req ensemble.Request) (ensemble.R
 	if c.base == nil {
 		return ensemble.Reply{}, errors.New("the model URL must look like http://HOST:PORT/v1 or https://HOST/v1")
 	}
+	start := time.Now()
 	reply, err := c.complete(ctx, req)
 	switch {
 	case err == nil:
+		reply.Usage.Calls, reply.Usage.Time = 1, time.Since(start)
 		return reply, nil
 	case ctx.Err() != nil:
 		return ensemble.Reply{}, ctx.Err()
@@ -170,34 +171,4 @@ func chatRequest(model string, req ensemble.Request, known quirk) openai.ChatCom
 		chat.MaxTokens = limit //nolint:staticcheck // deprecated by OpenAI, but the only limit that Ollama reads
 	}
 	return chat
-}
-
-// collectStream asks for a streamed reply and puts it together.
-func (x *exchange) collectStream(ctx context.Context, chat openai.ChatCompletionRequest) (resp openai.ChatCompletionResponse, err error) {
-	chat.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
-	stream, err := x.api().CreateChatCompletionStream(ctx, chat)
-	if err != nil {
-		return resp, err
-	}
-	defer func() { _ = stream.Close() }()
-	var whole openai.ChatCompletionChoice
-	var text strings.Builder
-	for {
-		chunk, err := stream.Recv()
-		if errors.Is(err, io.EOF) && whole.FinishReason != "" {
-			whole.Message.Content = text.String()
-			resp.Choices = append(resp.Choices, whole)
-			return resp, nil
-		}
-		if err != nil {
-			return resp, fmt.Errorf("the reply broke off: %w", err)
-		}
-		if chunk.Usage != nil {
-			resp.Usage = *chunk.Usage
-		}
-		for _, part := range chunk.Choices {
-			text.WriteString(part.Delta.Content)
-			whole.FinishReason = cmp.Or(part.FinishReason, whole.FinishReason)
-		}
-	}
 }

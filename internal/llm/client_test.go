@@ -228,7 +228,8 @@ func TestReplies(t *testing.T) {
 		completion("hm\n</think>\n\na", "stop", ""): {Text: "a"},
 		completion("SELECT '</think>'", "stop", ""): {Text: "SELECT '</think>'"},
 	} {
-		if got := mustComplete(t, always(t, 200, body).client("m"), ask("q")); got != want {
+		got := mustComplete(t, always(t, 200, body).client("m"), ask("q"))
+		if want.Usage.Calls, want.Usage.Time = 1, max(1, got.Usage.Time); got != want {
 			t.Errorf("%s: got %+v", body, got)
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"pgjury/internal/progress"
 )
 
 const stallTimeout = time.Minute
@@ -149,11 +151,15 @@ func (d *download) extend(ctx context.Context, part *os.File) (int64, error) {
 	if d.size == 0 && resp.ContentLength > 0 {
 		d.size = have + resp.ContentLength
 	}
-	meter := newMeter(d.out, filepath.Base(d.path), have, d.size, d.status)
-	defer meter.close()
+	bar := progress.New(d.out, "downloading "+filepath.Base(d.path), d.size)
+	defer bar.Close()
+	bar.Add(have)
 	return io.Copy(part, io.TeeReader(resp.Body, writerFunc(func(n int) {
 		watchdog.Reset(stallTimeout)
-		meter.add(n)
+		before := bar.Percent()
+		if bar.Add(int64(n)); bar.Percent() != before {
+			d.status(fmt.Sprintf("downloading the model (%d%%)", bar.Percent()))
+		}
 	})))
 }
 

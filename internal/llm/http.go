@@ -79,7 +79,7 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	}
 }
 
-// amend restores what go-openai leaves out for being zero or empty.
+// amend restores what go-openai leaves out for being zero or empty, and adds what it does not know.
 func (x *exchange) amend(body io.Reader) ([]byte, error) {
 	if body == nil {
 		return nil, nil
@@ -101,6 +101,7 @@ func (x *exchange) amend(body io.Reader) ([]byte, error) {
 	}
 	if x.stream {
 		fields["return_progress"] = true // llama-server then also writes while it reads the prompt
+		fields["timings_per_token"] = true
 	}
 	return json.Marshal(fields)
 }

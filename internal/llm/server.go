@@ -17,11 +17,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/cpu"
 )
 
 var serverFlags = []string{
 	"--host", "127.0.0.1", "--no-webui", "--no-slots", "--ctx-size", "8192", "--reasoning", "off", "--cache-ram", "1024",
 	"--parallel", "1", // each slot has its own prefix cache, so K slots would read the schema K times
+	// SQL repeats the prompt and the other agents, and a CPU checks three guessed tokens in less time than it writes one more.
+	"--spec-type", "ngram-mod", "--spec-ngram-mod-n-match", "3", "--spec-ngram-mod-n-min", "1", "--spec-ngram-mod-n-max", "3",
 }
 
 // server is one run of llama-server.
@@ -95,7 +99,7 @@ func freePort(ctx context.Context) (string, error) {
 
 var (
 	withheld = regexp.MustCompile(`^(LLAMA_|AIP_|PG|HF_|OPENAI_|(?i:\w+_proxy=))`)
-	hardware = regexp.MustCompile(`^LLAMA_ARG_(THREADS|N_GPU_LAYERS|DEVICE|BATCH|FLASH_ATTN)=`)
+	hardware = regexp.MustCompile(`^LLAMA_ARG_(THREADS|N_GPU_LAYERS|DEVICE|BATCH|FLASH_ATTN|CACHE_TYPE_[KV])=`)
 )
 
 // serverEnv is our environment without our secrets, and without llama-server's
@@ -104,6 +108,9 @@ func serverEnv() []string {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return withheld.MatchString(v) && !hardware.MatchString(v) })
 	env = slices.Insert(env, 0, "LLAMA_ARG_BATCH=64")       // a request can be cancelled only between batches
 	env = slices.Insert(env, 0, "LLAMA_ARG_FLASH_ATTN=off") // it is slower on a CPU
+	if cpu.X86.HasAVX512BF16 {
+		env = slices.Insert(env, 0, "LLAMA_ARG_CACHE_TYPE_K=bf16", "LLAMA_ARG_CACHE_TYPE_V=bf16")
+	}
 	// llama-server counts the host's physical cores: too many under a CPU quota, too few on a small VM.
 	if n := runtime.GOMAXPROCS(0); n <= 4 || n < runtime.NumCPU() {
 		env = slices.Insert(env, 0, "LLAMA_ARG_THREADS="+strconv.Itoa(n))

@@ -19,6 +19,8 @@ type client struct {
 	loan    *wire.Loan // during Serve and Mend
 	db      sandbox.Conn
 
+	experiment *Experiment // nil for a real client
+
 	needsTip  bool // it is psql, and has not yet been told that psql drops -- comments
 	overrides overrides
 	pins      pins

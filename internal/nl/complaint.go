@@ -58,7 +58,7 @@ const cheaper = 0.95
 
 // examine runs the statement of a complaint in the sandbox, and tells the agents what it gives.
 func (t *trials) examine(ctx context.Context, task *ensemble.Task) error {
-	result, err := t.Try(ctx, task.SQL)
+	result, err := t.try(ctx, task.SQL)
 	rejection, rejected := errors.AsType[*ensemble.Rejection](err)
 	switch {
 	case rejected && t.job.slow && t.unlucky:

@@ -106,7 +106,7 @@ type job struct {
 	sql        string
 	parameters []uint32 // the types that the client declared
 	failure    *repair.Failure
-	majority   bool // nothing less will do
+	procedure  ensemble.Procedure
 	slow       bool // the complaint is about speed alone
 }
 
@@ -168,7 +168,7 @@ func remember[K comparable, V any](ctx context.Context, c *client, s *scope, mem
 		}
 		return value, sharing
 	}
-	if !s.Cache {
+	if !s.Cache || c.experiment != nil {
 		value, _ = here()
 		return value, fresh, err
 	}
@@ -195,14 +195,20 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 	if err != nil {
 		return decision{err: err}, cache.Private
 	}
-	jury := ensemble.Jury{Model: config.Model, Skills: config.Skills, K: s.K, Majority: j.majority, Progress: progress}
+	jury := ensemble.Jury{Model: config.Model, Skills: config.Skills, K: s.K, Procedure: j.procedure, Serial: config.Serial, Progress: progress}
+	if c.experiment != nil {
+		c.experiment.Adjust(&jury)
+	}
 	verdict, err := jury.Decide(ctx, trials, task)
 	if trials.review != nil && ctx.Err() == nil {
 		if sql, summary := trials.review.cheapest(verdict.Agents); sql != "" {
 			verdict.SQL, verdict.Summary, err = sql, summary, nil
 		}
 	}
-	c.last = lastRows(verdict, trials.restore)
+	shown := trials.restored(verdict)
+	if c.last = lastRows(shown); c.experiment != nil {
+		c.experiment.Observe(shown)
+	}
 	config.Log.Info("jury finished", "database", s.database, "role", s.role, "repair", j.failure != nil, "answered", err == nil,
 		"votes", verdict.Votes, "k", verdict.K, "time", time.Since(start).Round(time.Millisecond),
 		"prompt_tokens", verdict.Usage.Prompt, "cached_tokens", verdict.Usage.Cached, "completion_tokens", verdict.Usage.Completion)

@@ -64,7 +64,10 @@ func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wi
 	ctx, cancel := context.WithTimeoutCause(ctx, hurried.Timeout, errTimeout)
 	defer cancel()
 	defer c.db.Limit(s.Timeout)
-	j := job{sql: c.decode(r.Query), parameters: r.ParameterOIDs, failure: c.readFailure(failure), majority: s.Repair == repairSafe}
+	j := job{sql: c.decode(r.Query), parameters: r.ParameterOIDs, failure: c.readFailure(failure)}
+	if s.Repair == repairSafe {
+		j.procedure = ensemble.Majority
+	}
 	if statements := marker.Split([]byte(j.sql)); len(statements) == 1 {
 		j.question = statements[0].Text
 	}

@@ -100,7 +100,7 @@ type lastRow struct {
 	time                time.Duration
 }
 
-func lastRows(verdict *ensemble.Verdict, restore func(string) string) []lastRow {
+func lastRows(verdict *ensemble.Verdict) []lastRow {
 	var rows []lastRow
 	judging := verdict.Usage
 	for _, agent := range verdict.Agents {
@@ -108,10 +108,10 @@ func lastRows(verdict *ensemble.Verdict, restore func(string) string) []lastRow 
 		if agent.Reason != "" {
 			outcome += ": " + oneLine(agent.Reason)
 		}
-		rows = append(rows, lastRow{agent.Skill, restore(agent.SQL), outcome, agent.Group, agent.Wins, agent.Usage, agent.Time})
+		rows = append(rows, lastRow{agent.Skill, agent.SQL, outcome, agent.Group, agent.Wins, agent.Usage, agent.Time})
 		judging.Add(ensemble.Usage{Prompt: -agent.Usage.Prompt, Cached: -agent.Usage.Cached, Completion: -agent.Usage.Completion})
 	}
-	if judging != (ensemble.Usage{}) {
+	if judging.Prompt+judging.Completion > 0 {
 		rows = append(rows, lastRow{skill: "(judge)", outcome: verdict.Summary, usage: judging})
 	}
 	return rows

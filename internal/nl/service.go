@@ -16,6 +16,7 @@
 //	complaint.go nl-fix:, and the checks on its proposals
 //	plan.go      a statement's plan and cost
 //	trials.go    the database as the jury sees it: guard, and what a model may learn
+//	draft.go     mending an agent's SQL without another turn
 //	result.go    a trial's rows, hashed and previewed
 //	report.go    notices, errors and SHOW nl.last
 //	encoding.go  the client's character set
@@ -39,6 +40,7 @@ import (
 type Config struct {
 	Model       ensemble.Model // nil turns questions off, and leaves repairs to the rules
 	ModelStatus func() string  // optional: why the model is not ready yet, or ""
+	Serial      bool           // the model serves one request at a time
 	Skills      []skills.Skill // empty means the built-in ones
 	ShareValues bool           // the model may see values from rows
 
@@ -76,6 +78,17 @@ func New(config Config) *Service {
 
 // NewHandler is a wire.Server's NewHandler.
 func (s *Service) NewHandler(params map[string]string) wire.Handler {
+	return s.NewExperiment(params, nil)
+}
+
+// An Experiment changes and watches the juries of one connection, which shares no answers with others.
+type Experiment struct {
+	Adjust  func(*ensemble.Jury)
+	Observe func(*ensemble.Verdict)
+}
+
+// NewExperiment is like NewHandler, for a connection of eval's.
+func (s *Service) NewExperiment(params map[string]string, experiment *Experiment) wire.Handler {
 	login := maphash.String(s.trusted.seed, params["user"]+"\x00"+params["database"])
-	return &client{service: s, login: login, needsTip: params["application_name"] == "psql"}
+	return &client{service: s, experiment: experiment, login: login, needsTip: params["application_name"] == "psql"}
 }

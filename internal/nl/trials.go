@@ -65,6 +65,9 @@ func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensem
 	}
 	description, err := schema.Describe(ctx, &c.db, j.question+" "+task.SQL, t.values)
 	task.Schema, task.Hints = description.Schema, description.Hints
+	for _, example := range description.Examples {
+		task.Examples = append(task.Examples, ensemble.Example(example))
+	}
 	return t, task, err
 }
 
@@ -73,6 +76,16 @@ func (t *trials) restore(sql string) string {
 		return sql
 	}
 	return t.masked.Restore(sql)
+}
+
+// restored returns a copy of the verdict that the client may see, and a model may not.
+func (t *trials) restored(verdict *ensemble.Verdict) *ensemble.Verdict {
+	v := *verdict
+	v.SQL, v.Agents = t.restore(v.SQL), slices.Clone(v.Agents)
+	for i := range v.Agents {
+		v.Agents[i].SQL = t.restore(v.Agents[i].SQL)
+	}
+	return &v
 }
 
 // vet parses sql and passes it through the guard.
@@ -97,7 +110,8 @@ func (t *trials) vet(ctx context.Context, sql string) (*sqltext.Statement, guard
 	return statement, reach, err
 }
 
-func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
+// try runs sql as it is written.
+func (t *trials) try(ctx context.Context, sql string) (ensemble.Result, error) {
 	statement, reach, err := t.vet(ctx, sql)
 	if restored := t.restore(sql); err == nil && restored != sql {
 		statement, reach, err = t.vet(ctx, restored)

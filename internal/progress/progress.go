@@ -1,0 +1,78 @@
+// Package progress shows how far a long job has come: as a bar on a terminal, and elsewhere as a line for every tenth.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+)
+
+// A Bar is not safe for concurrent use.
+type Bar struct {
+	out         io.Writer
+	label       string
+	done, total int64
+	bars        *mpb.Progress
+	bar         *mpb.Bar
+}
+
+// New starts a Bar. The total is 0 if it is unknown.
+func New(out io.Writer, label string, total int64) *Bar {
+	b := &Bar{out: out, label: label, total: total}
+	if !isTerminal(out) {
+		b.print()
+		return b
+	}
+	b.bars = mpb.New(mpb.WithOutput(out))
+	b.bar = b.bars.AddBar(total, mpb.PrependDecorators(decor.Name(label)),
+		mpb.AppendDecorators(decor.CountersNoUnit("%d of %d, "), decor.Elapsed(decor.ET_STYLE_GO)))
+	return b
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+// Add counts n more as done.
+func (b *Bar) Add(n int64) {
+	before := b.Percent()
+	if b.done += n; b.bar != nil {
+		b.bar.SetCurrent(b.done)
+	} else if b.Percent()/10 > before/10 {
+		b.print()
+	}
+}
+
+// Percent is 0 if the total is unknown.
+func (b *Bar) Percent() int64 {
+	if b.total <= 0 {
+		return 0
+	}
+	return 100 * b.done / b.total
+}
+
+func (b *Bar) print() { fmt.Fprintf(b.out, "%s: %d%% of %d\n", b.label, b.Percent(), b.total) }
+
+// Print writes whole lines to w without garbling the bar.
+func (b *Bar) Print(w io.Writer, lines string) {
+	if b.bar != nil && isTerminal(w) && !b.bar.Completed() {
+		w = b.bars
+	}
+	fmt.Fprint(w, lines)
+}
+
+// Close leaves the bar as it stands.
+func (b *Bar) Close() {
+	if b.bar != nil {
+		b.bar.Abort(false) // does nothing to a full bar
+		b.bars.Wait()
+	}
+}

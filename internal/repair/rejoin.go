@@ -1,0 +1,285 @@
+package repair
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"pgjury/internal/catalog"
+	"pgjury/internal/sqltext"
+)
+
+// maxRoute is the most joins that are added to reach one table.
+const maxRoute = 3
+
+// A joinTree is a FROM clause in the making. Models are better at naming the
+// columns that they need than at saying where those are and how to get there.
+type joinTree struct {
+	*statement
+	block   *block
+	written map[*catalog.Relation]*source
+	named   []*catalog.Relation // the keys of written, in order
+
+	tables   []*catalog.Relation
+	via      map[*catalog.Relation]*catalog.Link // to an earlier table
+	optional map[*catalog.Relation]bool
+}
+
+// rejoin rebuilds the FROM of b from the columns that b mentions and the links
+// between their tables. It makes no edit if there is a choice, or nothing to gain.
+func (s *statement) rejoin(b *block) (edits []edit) {
+	t := &joinTree{
+		statement: s, block: b,
+		written: map[*catalog.Relation]*source{}, via: map[*catalog.Relation]*catalog.Link{}, optional: map[*catalog.Relation]bool{},
+	}
+	if b == nil || !t.readSources() {
+		return nil
+	}
+	refs := t.mentions()
+	homes := make([]*catalog.Relation, len(refs))
+	for i, r := range refs {
+		if homes[i] = t.home(r); homes[i] == nil {
+			return nil
+		}
+	}
+	if !t.grow(slices.Concat(t.named, homes)) {
+		return nil
+	}
+	for i, r := range refs {
+		if t.inflates(r, homes[i]) {
+			return nil
+		}
+		if t.written[homes[i]] == nil && s.Is(r.to, "is") && s.Is(r.to+1, "null") { // it asks for rows with no partner
+			t.optional[homes[i]] = true
+		}
+		if r.qualifier != "" && r.qualifier != t.nameOf(homes[i]) || r.qualifier == "" && t.shared(r.name) {
+			edits = append(edits, s.replace(r.span, sqltext.QuoteIdent(t.nameOf(homes[i]))+"."+s.text(one(r.to-1))))
+		}
+	}
+	if len(edits) == 0 && t.asWritten() {
+		return nil
+	}
+	return append(edits, s.replace(b.clauses["from"], t.clause()))
+}
+
+// readSources accepts distinct tables that are joined by equal columns alone.
+func (t *joinTree) readSources() bool {
+	for _, src := range t.block.sources {
+		r := t.relation(t.name(src.table))
+		if src.table == 0 || t.block.with != nil || r == nil || t.written[r] != nil || !t.onlyEquates(src.on) {
+			return false
+		}
+		t.written[r], t.optional[r], t.named = src, src.join == "left", append(t.named, r)
+	}
+	return len(t.named) > 0 && !slices.ContainsFunc(t.block.sources[1:], func(src *source) bool { return src.join != "inner" && src.join != "left" })
+}
+
+func (s *statement) onlyEquates(on span) bool {
+	return !on.any(func(i int) bool { return s.isCall(i) || !s.isName(i) && !s.Is(i, ".", "=", "and") })
+}
+
+// relation returns the table that a bare name must mean, or nil.
+func (s *statement) relation(name string) *catalog.Relation {
+	if all := s.schema.Named(name); len(all) == 1 || len(all) > 0 && all[0].Visible {
+		return all[0]
+	}
+	return nil
+}
+
+// mentions lists the columns that the block's own tables must supply.
+func (t *joinTree) mentions() (refs []ref) {
+	for i := t.block.extent.from; i < t.block.extent.to; i++ {
+		r, ok := t.refAt(i)
+		if !ok || t.block.clauses["from"].has(i) || !t.schema.HasColumn(r.name) {
+			continue
+		}
+		switch owners := r.owners(); {
+		case r.block != t.block:
+			if len(owners) > 0 && slices.Contains(t.block.sources, owners[0].src) {
+				refs = append(refs, r)
+			}
+		case len(owners) > 0 && !slices.Contains(t.block.sources, owners[0].src): // of an outer query
+		case r.qualifier == "" && (t.namesNoColumn(r) || t.Is(i-2, "extract")):
+		default:
+			refs = append(refs, r)
+		}
+	}
+	return refs
+}
+
+func (t *joinTree) namesNoColumn(r ref) bool {
+	if r.clause == "select" {
+		return slices.ContainsFunc(r.items, func(it item) bool { return it.alias == r.from })
+	}
+	return len(t.aliased(t.block, r.name)) > 0 && (r.clause == "order" || len(r.owners()) == 0)
+}
+
+func has(r *catalog.Relation, name string) bool {
+	return r != nil && slices.ContainsFunc(r.Columns, func(c catalog.Column) bool { return c.Name == name && !c.Hidden })
+}
+
+// home returns the table of r: the one that it names, or else the nearest that has such a column.
+func (t *joinTree) home(r ref) *catalog.Relation {
+	named := t.relation(r.qualifier)
+	if i := slices.IndexFunc(t.named, func(table *catalog.Relation) bool { return t.written[table].name == r.qualifier }); i >= 0 {
+		named = t.named[i]
+	}
+	if has(named, r.name) {
+		return named
+	}
+	for ring, seen := t.named, map[*catalog.Relation]bool{}; len(ring) > 0; {
+		if owners := slices.DeleteFunc(slices.Clone(ring), func(table *catalog.Relation) bool { return !has(table, r.name) }); len(owners) > 0 {
+			if slices.ContainsFunc(owners[1:], func(other *catalog.Relation) bool { return !linkedBy(owners[0], other, r.name) }) {
+				return nil
+			}
+			return owners[0]
+		}
+		ring = neighbours(ring, seen)
+	}
+	return nil
+}
+
+func neighbours(ring []*catalog.Relation, seen map[*catalog.Relation]bool) (next []*catalog.Relation) {
+	for _, table := range ring {
+		seen[table] = true
+	}
+	for _, table := range ring {
+		for _, l := range table.Links {
+			if other := l.Other(table); !seen[other] {
+				seen[other], next = true, append(next, other)
+			}
+		}
+	}
+	return next
+}
+
+// linkedBy reports whether joining a to b makes their columns of that name equal.
+func linkedBy(a, b *catalog.Relation, name string) bool {
+	return slices.ContainsFunc(a.Links, func(l *catalog.Link) bool {
+		i := slices.Index(l.Columns, name)
+		return l.Other(a) == b && i >= 0 && l.Targets[i] == name
+	})
+}
+
+// grow joins the wanted tables, nearest first.
+func (t *joinTree) grow(wanted []*catalog.Relation) bool {
+	t.tables = []*catalog.Relation{wanted[0]}
+	for {
+		var best []*catalog.Link
+		missing := false
+		for _, table := range wanted {
+			if !slices.Contains(t.tables, table) {
+				missing = true
+				if route := t.routeTo(table); route != nil && (best == nil || len(route) < len(best)) {
+					best = route
+				}
+			}
+		}
+		if best == nil {
+			return !missing
+		}
+		for _, l := range best {
+			added := l.Child
+			if slices.Contains(t.tables, added) {
+				added = l.Parent
+			}
+			t.tables, t.via[added] = append(t.tables, added), l
+		}
+	}
+}
+
+// routeTo prefers a link that the draft spells out, and otherwise needs there to be no choice.
+func (t *joinTree) routeTo(table *catalog.Relation) []*catalog.Link {
+	for _, l := range table.Links {
+		if slices.Contains(t.tables, l.Other(table)) && t.spellsOut(l) {
+			return []*catalog.Link{l}
+		}
+	}
+	if route, only := catalog.Route(t.tables, table, maxRoute); only {
+		return route
+	}
+	return nil
+}
+
+func (t *joinTree) spellsOut(l *catalog.Link) bool {
+	child, parent := column{t.written[l.Child], l.Columns[0]}, column{t.written[l.Parent], l.Targets[0]}
+	return slices.ContainsFunc(t.block.sources, func(src *source) bool {
+		pairs := t.joinEqualities(t.block, src)
+		return slices.Contains(pairs, [2]column{child, parent}) || slices.Contains(pairs, [2]column{parent, child})
+	})
+}
+
+// asWritten reports whether the draft has these very joins, so that its fault lies elsewhere.
+func (t *joinTree) asWritten() bool {
+	return len(t.tables) == len(t.named) && !slices.ContainsFunc(t.tables[1:], func(table *catalog.Relation) bool { return !t.spellsOut(t.via[table]) })
+}
+
+// inflates reports whether r is summed or averaged over rows that a table of our own adding repeats.
+func (t *joinTree) inflates(r ref, home *catalog.Relation) bool {
+	summed := false
+	for i := t.enclosing(r.from); i >= 0; i = t.enclosing(i) {
+		summed = summed || t.Is(i-1, "sum", "avg")
+	}
+	return summed && slices.ContainsFunc(t.tables[1:], func(table *catalog.Relation) bool {
+		l := t.via[table]
+		onParentsSide := t.beyond(home, table) == (table == l.Parent)
+		return onParentsSide && t.written[l.Child] == nil
+	})
+}
+
+// beyond reports whether table is joined through branch, or is branch itself.
+func (t *joinTree) beyond(table, branch *catalog.Relation) bool {
+	for table != branch && t.via[table] != nil {
+		table = t.via[table].Other(table)
+	}
+	return table == branch
+}
+
+// leftFor reports whether table must be left-joined for rows without the optional one to be kept.
+func (t *joinTree) leftFor(optional, table *catalog.Relation) bool {
+	onTheWay := t.written[table] == nil && t.beyond(optional, table)
+	return onTheWay || t.beyond(table, optional)
+}
+
+func (t *joinTree) shared(name string) bool {
+	first := slices.IndexFunc(t.tables, func(table *catalog.Relation) bool { return has(table, name) })
+	return slices.ContainsFunc(t.tables[first+1:], func(table *catalog.Relation) bool { return has(table, name) })
+}
+
+func (t *joinTree) nameOf(table *catalog.Relation) string {
+	return cmp.Or(t.written[table], &source{name: table.Name}).name
+}
+
+func (t *joinTree) clause() string {
+	var b strings.Builder
+	for _, table := range t.tables {
+		l := t.via[table]
+		if slices.ContainsFunc(t.tables, func(o *catalog.Relation) bool { return t.optional[o] && t.leftFor(o, table) }) {
+			b.WriteString(" LEFT")
+		}
+		if l != nil {
+			b.WriteString(" JOIN ")
+		}
+		if !table.Visible {
+			b.WriteString(sqltext.QuoteIdent(table.Schema) + ".")
+		}
+		if b.WriteString(sqltext.QuoteIdent(table.Name)); t.nameOf(table) != table.Name {
+			b.WriteString(" AS " + sqltext.QuoteIdent(t.nameOf(table)))
+		}
+		if l != nil {
+			b.WriteString(" ON " + t.condition(l))
+		}
+	}
+	return b.String()
+}
+
+func (t *joinTree) condition(l *catalog.Link) string {
+	qualified := func(table *catalog.Relation, name string) string {
+		return sqltext.QuoteIdent(t.nameOf(table)) + "." + sqltext.QuoteIdent(name)
+	}
+	var parts []string
+	for i, name := range l.Columns {
+		parts = append(parts, qualified(l.Child, name)+" = "+qualified(l.Parent, l.Targets[i]))
+	}
+	return strings.Join(parts, " AND ")
+}
