@@ -105,7 +105,7 @@ func (a *Agent) play(ctx context.Context, db memo, m move) (feedback string, err
 		return askForSQL, nil
 	case submit, trial:
 	}
-	tried, err := db.try(ctx, m.text)
+	tried, err := db.try(ctx, m.text, m.kind == trial)
 	if err != nil {
 		return "", err
 	}

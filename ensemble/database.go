@@ -10,8 +10,9 @@ import (
 type Database interface {
 	// Try runs sql. It returns a *Rejection if the SQL failed or was refused;
 	// any other error ends the run. It is called on the goroutine that called
-	// Decide, once for each distinct text.
-	Try(ctx context.Context, sql string) (Result, error)
+	// Decide, once for each distinct text. Of a trial, which may also be
+	// "DESCRIBE some tables", only the Preview is needed.
+	Try(ctx context.Context, sql string, trial bool) (Result, error)
 }
 
 // Result describes the rows of a query that ran.
@@ -20,6 +21,7 @@ type Result struct {
 	Rows    int    // never shown to a model
 	Ordered bool   // the outermost query has an ORDER BY
 	Preview string // all that a model may be shown of the result
+	Partial bool   // it is a trial's, and has no Digest
 
 	// If the Database mended the text, Mended is what ran and Fault is why.
 	Mended string
@@ -47,11 +49,11 @@ type memo struct {
 	attempts map[string]attempt
 }
 
-func (m memo) try(ctx context.Context, sql string) (attempt, error) {
-	if known, ok := m.attempts[sql]; ok {
+func (m memo) try(ctx context.Context, sql string, trial bool) (attempt, error) {
+	if known, ok := m.attempts[sql]; ok && (trial || !known.result.Partial) {
 		return known, nil
 	}
-	result, err := m.db.Try(ctx, sql)
+	result, err := m.db.Try(ctx, sql, trial)
 	tried := attempt{result: result}
 	if err != nil && (ctx.Err() != nil || !errors.As(err, &tried.rejection)) {
 		return attempt{}, err

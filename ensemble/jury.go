@@ -58,6 +58,7 @@ func (j Jury) Decide(ctx context.Context, db Database, task Task) (*Verdict, err
 		winner, err = r.choose(ctx, groups)
 	}
 	if err != nil && ctx.Err() != nil {
+		r.outage = context.Cause(ctx)
 		winner, err = r.interrupted(ctx, groups)
 	}
 	return r.verdict(groups, winner), err
@@ -187,6 +188,9 @@ func (r *run) verdict(groups []*group, winner *group) *Verdict {
 	}
 	v.SQL, v.Votes, v.Group = winner.speaker().SQL, winner.votes(), winner.speaker().Group
 	v.Summary = summarize(v.Votes, r.agents)
+	if winner.speaker().result.Mended != "" {
+		v.Summary += "; mended by rule"
+	}
 	if r.judged {
 		v.Summary += "; judged"
 	}

@@ -8,8 +8,9 @@ import (
 // Task is a question to answer or, when SQL is set, a statement to fix.
 type Task struct {
 	Schema   string
-	Examples []Example // for a question; the same for many, so that they stay in the model's prefix cache
+	Examples []Example // for a question; the first are the same for many, so they stay in the model's prefix cache
 	Hints    string    // what is particular to this task, such as matching values
+	Notes    string    // the team's own
 	Question string    // optional guidance in a repair
 
 	// SQL may have placeholders for its literals; agents are told to copy them.
@@ -74,7 +75,7 @@ func (t Task) opening(own ...string) []Message {
 			parts = nil
 		}
 	}
-	for _, part := range [][3]string{{"Hints", "", t.Hints}, {"Statement", "sql", t.SQL}, {"Its result", "", t.Result}, {"Its plan", "", t.Plan}} {
+	for _, part := range [][3]string{{"Hints", "", t.Hints}, {"Notes", "", t.Notes}, {"Statement", "sql", t.SQL}, {"Its result", "", t.Result}, {"Its plan", "", t.Plan}} {
 		if part[2] != "" {
 			parts = append(parts, section(part[0], part[1], part[2]))
 		}

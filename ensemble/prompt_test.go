@@ -37,7 +37,7 @@ func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(markup)).Draw(t, "text"), "")
 		prompt := func(s string) string {
-			fix, ask := Task{s, nil, s, s, s, s, s, s, s}, Task{Schema: s, Examples: []Example{{s, s, ""}, {s, "", s}}}
+			fix, ask := Task{s, nil, s, s, s, s, s, s, s, s}, Task{Schema: s, Examples: []Example{{s, s, ""}, {s, "", s}}}
 			return fmt.Sprint(fix.agentChat(""), ask.agentChat(""))
 		}
 		for _, mark := range []string{"```", "<|", "<｜", "</s>", "<start_of_turn>", "[INST]"} {

@@ -36,6 +36,7 @@ var (
 
 	trialComment = regexp.MustCompile(`(?i)^\s*--[ \t]*trial(?:[ \t]*\d*[ \t]*[:(][^\n]*|[ \t\r\d]*)\n`)
 	trialHeading = regexp.MustCompile(`(?i)(?:^|\n)\W*trial\W*$`)
+	describeLine = regexp.MustCompile("(?m)^[ \t`]*DESCRIBE:? +([^`\n]+)")
 	declineLine  = regexp.MustCompile("(?m)^[ \t*#`-]*(?:UNANSWERABLE|Unanswerable)\\b[:*. \t]*(.*)$")
 	choiceLetter = regexp.MustCompile(`^\W*(?i:(?:the )?(?:answer|query)(?: is)?\W+)?([AB])(?:[^\w ]|$| is (?:right|correct))`)
 )
@@ -50,6 +51,9 @@ func parseReply(reply Reply) move {
 	}
 	if reason := declineLine.FindStringSubmatch(text); reason != nil {
 		return move{decline, strings.Trim(reason[1], "`* \r")}
+	}
+	if request := describeLine.FindStringSubmatch(text); request != nil {
+		return move{trial, "DESCRIBE " + unescape(strings.Trim(request[1], "; \r"))}
 	}
 	var sql string
 	switch {

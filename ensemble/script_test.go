@@ -94,7 +94,7 @@ func rows(letters string) string { return fenced("SELECT " + letters) }
 // race detector sees any two at once.
 type fakeDB struct{ tried []string }
 
-func (db *fakeDB) Try(ctx context.Context, sql string) (Result, error) {
+func (db *fakeDB) Try(ctx context.Context, sql string, _ bool) (Result, error) {
 	db.tried = append(db.tried, sql)
 	words := strings.Fields(sql)
 	switch {
@@ -103,7 +103,7 @@ func (db *fakeDB) Try(ctx context.Context, sql string) (Result, error) {
 	case strings.HasPrefix(words[1], "bad"):
 		return Result{}, fmt.Errorf("wrapped: %w", &Rejection{Reason: "no column " + words[1]})
 	case words[1] == "slip":
-		result, err := db.Try(ctx, "SELECT a")
+		result, err := db.Try(ctx, "SELECT a", false)
 		result.Mended, result.Fault = "SELECT a", &Rejection{Reason: "no column slip", Unknown: "column"}
 		return result, err
 	case words[1] == "lost":

@@ -14,7 +14,7 @@ type Verdict struct {
 	Summary string // one line, such as "5 of 8 agents agree, 1 failed, 2 not needed"
 	Usage   Usage  // of agents and judges
 	Agents  []Agent
-	Outage  error // the first error from the model, even if the jury did without that reply
+	Outage  error // why a reply did not come, even if the jury did without it
 }
 
 // NoAnswerKind says why a jury gave no answer.

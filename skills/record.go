@@ -19,6 +19,7 @@ const maxRecordSize = 64 << 20
 
 // A Record is the history of a set of skills. It holds no question and no SQL.
 type Record struct {
+	Run          string  `json:"run,omitempty"` // the same if a training is resumed
 	Model        string  `json:"model,omitempty"`
 	ReflectModel string  `json:"reflect_model,omitempty"`
 	Cases        int     `json:"cases,omitempty"`
@@ -100,13 +101,23 @@ func readRecord(dir fs.FS) (record Record, err error) {
 	return record, nil
 }
 
-// Save makes dir a folder of these skills, with their record. It replaces only
-// skills that the record there accounts for, so that nobody's edits are lost.
+// Save makes dir a folder of these skills, with their record. It replaces
+// nothing that someone has edited or another training has learned.
 func Save(dir string, all []Skill, record Record) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	if err := removeRecorded(dir, all); err != nil {
+	old, err := LoadRecord(dir)
+	resumed := old.Run == record.Run && old.Run != ""
+	switch {
+	case err != nil:
+		return err
+	case resumed && len(old.Rounds) > len(record.Rounds): // the replay has yet to catch up
+		return nil
+	case !resumed && !slices.Equal(old.Skills(), old.Start):
+		return fmt.Errorf("%s holds the skills of another training: choose another directory", dir)
+	}
+	if err := removeRecorded(dir, old, all); err != nil {
 		return err
 	}
 	data, _ := json.MarshalIndent(record, "", "  ")
@@ -121,11 +132,7 @@ func Save(dir string, all []Skill, record Record) error {
 	return nil
 }
 
-func removeRecorded(dir string, coming []Skill) error {
-	record, err := LoadRecord(dir)
-	if err != nil {
-		return err
-	}
+func removeRecorded(dir string, record Record, coming []Skill) error {
 	files, present, err := readFiles(os.DirFS(dir))
 	if err != nil {
 		return fmt.Errorf("skills directory %s: %w", dir, err)

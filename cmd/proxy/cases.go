@@ -16,7 +16,7 @@ import (
 
 // caseFlags are the flags that eval and train share.
 type caseFlags struct {
-	Files   []string `arg:"" name:"file" help:"Case files: JSON Lines, a JSON array, or CSV with the columns question and sql."`
+	Files   []string `arg:"" name:"file" help:"Case files: JSON Lines, a JSON array, CSV with the columns question and sql, or the .sql files or directory of --knowledge."`
 	Backend string   `required:"" placeholder:"URL" help:"The server and login, as postgres://USER@HOST:PORT/DATABASE. Without a database, each case names its own. The password may be in $$PGPASSWORD or ~/.pgpass."`
 	Split   string   `placeholder:"NAME" help:"Take only the cases of this split."`
 	Draw    uint     `placeholder:"N" help:"Take N cases of each kind at random."`

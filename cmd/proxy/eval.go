@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,6 +27,9 @@ type evalCommand struct {
 func (c *evalCommand) Run() error {
 	ctx, stop := interruptible()
 	defer stop()
+	if len(c.Methods) == 0 {
+		return errors.New("--methods must name at least one")
+	}
 	lab, err := c.Cases.open(ctx, &c.Jury, c.Repair, c.Out)
 	if err != nil {
 		return err

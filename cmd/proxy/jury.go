@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"pgjury/internal/catalog"
+	"pgjury/internal/knowledge"
 	"pgjury/internal/llm"
 	"pgjury/internal/nl"
 	"pgjury/skills"
@@ -19,6 +21,10 @@ type juryFlags struct {
 	ModelKeyFile string `placeholder:"FILE" help:"Read the endpoint's key from a file instead."`
 	Share        string `placeholder:"schema|values" enum:",schema,values" default:"" help:"What the model may see (default: values for a local model, schema for --model-url)."`
 	Skills       string `placeholder:"DIR" help:"Use the *.md files of a directory in place of the built-in skills."`
+
+	Knowledge    string            `placeholder:"DIR" help:"A directory of Markdown notes, and of .sql files with checked questions. It is read again when it changes."`
+	Hide         []catalog.Pattern `placeholder:"[SCHEMA.]TABLE[.COLUMN]" help:"Keep these from the model. * stands for any text."`
+	SchemaTokens int               `default:"3000" help:"How much of the model's context the schema may fill."`
 
 	K             int           `default:"8" help:"Default of nl.k: agents per question."`
 	MaxK          int           `default:"16" help:"The largest nl.k that a client may set."`
@@ -33,6 +39,8 @@ func (f *juryFlags) check() error {
 		return fmt.Errorf("--k must be from 1 to --max-k (%d)", f.MaxK)
 	case f.Timeout < time.Millisecond || f.Timeout > f.MaxTimeout:
 		return fmt.Errorf("--timeout must be from 1ms to --max-timeout (%v)", f.MaxTimeout)
+	case f.SchemaTokens < 500:
+		return errors.New("--schema-tokens must be at least 500")
 	case f.RepairTimeout < time.Millisecond:
 		return errors.New("--repair-timeout must be at least 1ms")
 	case f.MaxTimeout > 24*time.Hour:
@@ -49,6 +57,12 @@ func (f *juryFlags) config(repair string, log *slog.Logger) (config nl.Config, l
 	config = nl.Config{
 		Defaults: nl.Settings{K: f.K, Timeout: f.Timeout, Cache: true, Repair: repair, RepairTimeout: min(f.RepairTimeout, f.MaxTimeout)},
 		MaxK:     f.MaxK, MaxTimeout: f.MaxTimeout, ShareValues: f.sharing() == "values", Log: log,
+		Catalog: catalog.Options{Budget: f.SchemaTokens, Hide: f.Hide},
+	}
+	if f.Knowledge != "" {
+		if config.Knowledge, err = knowledge.Open(f.Knowledge); err != nil {
+			return config, nil, fmt.Errorf("--knowledge: %w", err)
+		}
 	}
 	if f.Skills != "" {
 		if config.Skills, err = skills.Load(f.Skills); err != nil {

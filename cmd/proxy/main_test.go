@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 func reply(_ context.Context, req ensemble.Request) string {
 	const skill = "Look for places."
 	switch prompt := req.Messages[len(req.Messages)-1].Content; {
-	case strings.HasPrefix(prompt, "Case: "):
+	case strings.HasPrefix(prompt, "Skill: "):
 		return skill
 	case strings.Contains(prompt, skill) && strings.Contains(prompt, "cities"):
 		return "```sql\nSELECT DISTINCT city FROM customers\n```"

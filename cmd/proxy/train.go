@@ -3,11 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 
 	"pgjury/internal/eval"
 	"pgjury/internal/progress"
@@ -46,6 +47,8 @@ func (c *trainCommand) Run() error {
 	}
 	reflector := c.reflector()
 	record := skills.Record{Model: c.Jury.source().label(), ReflectModel: reflector.label(), Cases: len(cases), Start: c.start(lab.config.Skills)}
+	course, _ := json.Marshal([]any{record, cases, c.Batch, c.Variants, c.Cases.Seed})
+	record.Run = fmt.Sprintf("%.8x", sha256.Sum256(course))
 	trainer := train.Trainer{Reflector: lab.config.Model, Batch: c.Batch, Variants: c.Variants, Budget: c.Budget, Seed: c.Cases.Seed}
 	if reflector != c.Jury.source() {
 		model, local, err := reflector.open(newLog(slog.LevelError))
@@ -63,12 +66,12 @@ func (c *trainCommand) Run() error {
 }
 
 func (c *trainCommand) check() error {
-	from, _ := filepath.Abs(c.Jury.Skills)
-	to, _ := filepath.Abs(c.Out)
+	from, _ := os.Stat(c.Jury.Skills)
+	to, _ := os.Stat(c.Out)
 	switch {
 	case min(c.Budget, c.Batch, c.Variants) < 1:
 		return errors.New("--budget, --batch and --variants must be at least 1")
-	case c.Jury.Skills != "" && from == to:
+	case os.SameFile(from, to):
 		return errors.New("--out must not be the directory that --skills starts from")
 	case c.ReflectModel == "none":
 		return errors.New("--reflect-model must name a model")

@@ -74,7 +74,7 @@ func (s *session) version() string {
 
 func (s *session) load() *Schema {
 	s.t.Helper()
-	schema, err := Load(s.t.Context(), s)
+	schema, err := Load(s.t.Context(), s, Options{})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -83,7 +83,7 @@ func (s *session) load() *Schema {
 
 func (s *session) describe(schema *Schema, question string, values bool) Description {
 	s.t.Helper()
-	d, err := schema.Describe(s.t.Context(), s, question, values)
+	d, err := schema.Describe(s.t.Context(), s, Request{Question: question, Values: values})
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -5,130 +5,134 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"pgjury/internal/words"
 )
+
+// A Request says what a Description is for.
+type Request struct {
+	Question string // the user's own words, in which stored values are looked for
+	Context  string // other text that tells which tables matter
+	Values   bool   // the model may see stored values
+}
 
 // Description is what a model is told about a database.
 type Description struct {
 	// Schema lists tables. If they all fit the budget it is the same for every
 	// question, so the model server's prefix cache holds.
 	Schema string
-	// Hints has a line such as customers.city = 'Oslo' for each enum label or
-	// stored value that the question names. It may be empty.
-	Hints string
 	// Examples depend on the tables shown alone, and hold no value.
 	Examples []Example
+	// Matches are the enum labels and stored values that the question names.
+	Matches Matches
+
+	Offered []*Relation
+	Omitted int // tables whose columns are not shown
 }
 
-// Describe describes the schema for a question. With values it adds examples
-// from the first rows of the tables shown, which it reads once and keeps;
-// without, it reads nothing and shows nothing from any row.
-func (s *Schema) Describe(ctx context.Context, db Querier, question string, values bool) (Description, error) {
-	shown, others := s.choose(question)
-	if values {
-		if err := s.addSamples(ctx, db, shown); err != nil {
-			return Description{}, fmt.Errorf("reading example values: %w", err)
+// Describe describes the schema for a question. It reads the first rows of the
+// tables shown, once, if it may show values or has words to look for.
+func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Description, err error) {
+	shown, others := s.choose(r.Question + " " + r.Context)
+	if r.Values || r.Question != "" {
+		if d.Matches, err = s.lookUp(ctx, db, shown, r); err != nil {
+			return d, fmt.Errorf("reading example values: %w", err)
 		}
 	}
-	room := s.Budget
-	if len(others) > 0 {
-		room -= s.Budget / 8
+	for i, e := range shown {
+		if d.Offered = append(d.Offered, &e.relation); !r.Values {
+			shown[i].values = nil
+		}
 	}
-	var text string
-	for _, level := range []detail{allExamples, categoriesOnly, noExamples} {
+	text, _ := fit(shown, s.room(others))
+	d.Schema, d.Examples, d.Omitted = strings.TrimSuffix(text+listNames(others, s.budget-tokens(text)), "\n"), examples(shown), len(others)
+	return d, nil
+}
+
+// room is what is left for the tables shown if the others are to be named.
+func (s *Schema) room(others []*table) int {
+	if len(others) == 0 {
+		return s.budget
+	}
+	return s.budget - s.budget/8
+}
+
+// fit renders the tables in as much detail as there is room for.
+func fit(shown []excerpt, room int) (text string, fits bool) {
+	for level := allExamples; level >= noComments && !fits; level-- {
 		text = join(shown, "", func(e excerpt) string { return e.render(level) })
-		if tokens(text) <= room {
-			break
+		fits = tokens(text) <= room
+	}
+	return text, fits
+}
+
+// The columns shown of each table are cut from the one number to the other before a table is left out.
+const mostColumns, fewestColumns = 40, 10
+
+// choose returns the tables to show, in the schema's order, and the others, most relevant first.
+func (s *Schema) choose(question string) (shown []excerpt, others []*table) {
+	if s.tokens <= s.budget || len(s.tables) <= MaxOffered && s.bareTokens <= s.budget {
+		for _, t := range s.tables {
+			shown = append(shown, whole(t))
+		}
+		return shown, nil
+	}
+	offered, others := s.rank(question)
+	shown = narrow(offered, question, s.room(s.tables))
+	others = append(slices.Clone(offered[len(shown):]), others...)
+	slices.SortFunc(shown, func(a, b excerpt) int { return a.number - b.number })
+	return shown, others
+}
+
+// narrow leaves out the least relevant columns, and then the last tables, until the rest fit.
+func narrow(tables []*table, question string, room int) (shown []excerpt) {
+	terms, ranked := words.Terms(question), map[*table][]*column{}
+	for width := mostColumns; ; width /= 2 {
+		shown = nil
+		left := room
+		for _, t := range tables {
+			e := whole(t)
+			if len(t.columns) > width {
+				if ranked[t] == nil {
+					ranked[t] = rankColumns(t, terms)
+				}
+				e.shown = slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return !slices.Contains(ranked[t][:width], c) })
+			}
+			if left -= tokens(e.render(noComments)); left < 0 && (len(shown) > 0 || width > fewestColumns) {
+				break
+			}
+			shown = append(shown, e)
+		}
+		if len(shown) == len(tables) || width <= fewestColumns {
+			return shown
 		}
 	}
-	text += listNames(others, s.Budget-tokens(text))
-	return Description{Schema: strings.TrimSuffix(text, "\n"), Hints: hints(shown, question), Examples: examples(shown)}, nil
 }
 
-// excerpt is the part of a table that is shown.
-type excerpt struct {
-	*table
-	shown  []*column
-	values sample // nil when no value may be shown
+// More describes the tables that a model asks for, by their names or else by other words. It shows no value.
+func (s *Schema) More(request string) string {
+	const most = 3
+	names := strings.FieldsFunc(strings.ToLower(request), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
+	tables := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool {
+		return !slices.Contains(names, strings.ToLower(t.name)) && !slices.Contains(names, strings.ToLower(t.relation.Name))
+	})
+	if len(tables) == 0 {
+		tables, _ = s.rank(request)
+	}
+	room := s.budget / 3
+	text, _ := fit(narrow(tables[:min(most, len(tables))], request, room), room)
+	return text
 }
 
-func whole(t *table) excerpt { return excerpt{table: t, shown: t.columns} }
-
-// detail says which columns get examples.
-type detail int
-
-const (
-	noExamples detail = iota
-	categoriesOnly
-	allExamples
-)
-
-var kindWords = map[string]string{"r": "TABLE", "p": "TABLE", "v": "VIEW", "m": "MATERIALIZED VIEW", "f": "FOREIGN TABLE"}
-
-// render alone decides the format in which a model sees a table.
-func (e excerpt) render(level detail) string {
-	var lines, notes []string
-	for _, c := range e.shown {
-		lines = append(lines, c.name+" "+c.typ)
-		notes = append(notes, remark(c.comment, enumNote(c.labels), e.values[c].note(c, level)))
-	}
-	for _, k := range e.keys {
-		inline, full := "PRIMARY KEY", "PRIMARY KEY ("+columnNames(k.columns)+")"
-		if k.target != nil {
-			inline = "REFERENCES " + k.target.name + "(" + columnNames(k.targetColumns) + ")"
-			full = "FOREIGN KEY (" + columnNames(k.columns) + ") " + inline
-		}
-		if slices.ContainsFunc(k.columns, func(c *column) bool { return !slices.Contains(e.shown, c) }) {
-			continue
-		}
-		if len(k.columns) == 1 {
-			lines[slices.Index(e.shown, k.columns[0])] += " " + inline
-		} else {
-			lines, notes = append(lines, full), append(notes, "")
-		}
-	}
-	var b strings.Builder
-	b.WriteString("CREATE " + kindWords[e.kind] + " " + e.name + " (" + remark(e.comment) + "\n")
-	for i, line := range lines {
-		if i < len(lines)-1 {
-			line += ","
-		}
-		b.WriteString(" " + line + notes[i] + "\n")
-	}
-	if more := len(e.columns) - len(e.shown); more > 0 {
-		fmt.Fprintf(&b, " -- and %d more columns\n", more)
-	}
-	return b.String() + ");\n"
-}
-
-func columnNames(columns []*column) string {
-	return join(columns, ", ", func(c *column) string { return c.name })
-}
-
-// remark joins the parts that are not empty into an SQL comment.
-func remark(parts ...string) string {
-	if parts = slices.DeleteFunc(parts, func(p string) bool { return p == "" }); len(parts) == 0 {
-		return ""
-	}
-	return " -- " + strings.Join(parts, "; ")
-}
-
-func enumNote(labels []string) string {
-	const maxLabels = 24
-	switch {
-	case len(labels) == 0:
-		return ""
-	case len(labels) > maxLabels:
-		return fmt.Sprintf("one of %s and %d more", join(labels[:maxLabels], ", ", literal), len(labels)-maxLabels)
-	}
-	return "one of " + join(labels, ", ", literal)
-}
+// askForMore ends a schema that leaves tables out.
+const askForMore = "\n-- To see other tables or columns, reply: DESCRIBE their names, or words in them"
 
 // listNames names as many of the tables as fit in room tokens.
 func listNames(tables []*table, room int) string {
 	if len(tables) == 0 {
 		return ""
 	}
-	room -= tokens("-- Other tables: and 100000 more")
+	room -= tokens("-- Other tables: and 100000 more" + askForMore)
 	var names []string
 	for i, t := range tables {
 		if room -= tokens(t.name + ", "); room < 0 {
@@ -137,5 +141,5 @@ func listNames(tables []*table, room int) string {
 		}
 		names = append(names, t.name)
 	}
-	return "-- Other tables: " + strings.Join(names, ", ")
+	return "-- Other tables: " + strings.Join(names, ", ") + askForMore
 }

@@ -71,23 +71,36 @@ func TestHints(t *testing.T) {
 		"上海有多少客户":                `"客户"."城市" = '上海'`,
 		"北京有多少客户":                `"客户"."城市" = '北京市'`,
 	} {
-		if got := s.describe(schema, question, true).Hints; got != want {
+		if got := s.describe(schema, question, true).Matches.Hints(); got != want {
 			t.Errorf("%s: got %q, want %q", question, got, want)
 		}
 	}
 }
 
-func TestWithoutValuesNoRowIsReadOrShown(t *testing.T) {
-	s := newSession(t, shop)
+func TestWithoutValuesOnlyTheQuestionsWordsAreShown(t *testing.T) {
+	s := newSession(t, shop+"INSERT INTO customers(id, name) VALUES (8, 'Kim'), (9, 'KIM')")
 	schema := s.load()
 	for range 2 {
-		s.queries = nil
-		d := s.describe(schema, "customers in oslo with a plan", false)
-		expect(t, d.Schema+d.Hints, "!Oslo", "!plan", "!e.g.", "'PAID'", "of billing", "profile jsonb")
-		if len(s.queries) > 0 {
-			t.Errorf("ran %q", s.queries)
+		d := s.describe(schema, "paid orders of kim and Lovelace in oslo with a plan", false)
+		expect(t, d.Schema+d.Matches.Hints(), "!Oslo", "!plan", "!e.g.", "!Ada", "!Kim", "status = 'PAID'", "of billing", "profile jsonb",
+			"customers.city = 'oslo'", "customers.name ILIKE '%lovelace%'", "lower(customers.name) = 'kim'")
+		if stored, ok := d.Matches.Spelling("city", "OSLO"); !ok || stored != "Oslo" {
+			t.Errorf("got the spelling %q", stored)
 		}
 		s.describe(schema, "", true) // kept samples must not show either
+	}
+}
+
+func TestValuesAreFoundInALargeTableAtABoundedCost(t *testing.T) {
+	db := pgtest.NewDB(t, `CREATE TABLE events(code text, kind varchar, note text);
+		INSERT INTO events SELECT 'C' || n, CASE WHEN n > 150000 THEN 'Paid Out' ELSE 'open' END, 'N' || n FROM generate_series(1, 300000) n;
+		CREATE INDEX ON events(code); ANALYZE events`)
+	s := open(t, db, "BEGIN")
+	hints := s.describe(s.load(), "was c299999, n5000 or n299999 paid out?", true).Matches.Hints()
+	expect(t, hints, "code = 'C299999'", "kind = 'Paid Out'", "note = 'N5000'", "!N299999")
+	rows, err := s.Query(t.Context(), "SELECT pg_stat_get_xact_tuples_returned('events'::regclass) <= $1", fmt.Sprint(maxRows+maxScanned))
+	if err != nil || rows[0][0] != "t" {
+		t.Errorf("too many rows were read: %v", err)
 	}
 }
 
@@ -142,7 +155,7 @@ func TestCancelledSamplingIsNotRemembered(t *testing.T) {
 	_, err := schema.Describe(ctx, querierFunc(func(ctx context.Context, sql string, args ...string) ([][]string, error) {
 		defer cancel()
 		return s.Query(ctx, sql, args...)
-	}), "", true)
+	}), Request{Values: true})
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
@@ -184,17 +197,6 @@ func TestLiteralsReadBackAsWritten(t *testing.T) {
 	})
 }
 
-func TestWords(t *testing.T) {
-	for name, want := range map[string]string{
-		"InvoiceLines": "invoice line", "HTTPStatus_code2": "http statu code 2", "userIDs": "user ids",
-		"categories, addresses": "category address", "销售订单id": "销售 售订 订单 id",
-	} {
-		if got := strings.Join(words(name), " "); got != want {
-			t.Errorf("words(%q) = %q, want %q", name, got, want)
-		}
-	}
-}
-
 // largeSchema makes 1,000 tables of no interest, and a few to find among them.
 func largeSchema(t testing.TB) *session {
 	s := newSession(t, shop+`CREATE TABLE salesorderheader(duedate date); CREATE TABLE 销售订单(金额 int); CREATE TABLE 书(a int);
@@ -223,21 +225,33 @@ func TestLargeSchema(t *testing.T) {
 	} {
 		expect(t, s.describe(schema, question, true).Schema, want...)
 	}
+	expect(t, schema.More("Ledger_7, t17"), "TABLE ledger_7 (", "TABLE t17 (", "!ledger_70")
+	expect(t, schema.More("something about humidity"), " humidity int")
 	rapid.Check(t, func(t *rapid.T) {
 		word := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"ledger", "reading", "orders", "name", "Oslo"}))
 		question := strings.Join(rapid.SliceOf(word).Draw(t, "question"), " ")
-		if text := s.describe(schema, question, true).Schema; tokens(text) > schema.Budget || !strings.HasPrefix(text, "CREATE") {
+		if text := s.describe(schema, question, true).Schema; tokens(text) > schema.budget || !strings.HasPrefix(text, "CREATE") {
 			t.Fatalf("%d tokens:\n%s", tokens(text), text)
 		}
 	})
 }
 
+func TestJoinPathsAreOffered(t *testing.T) {
+	s := largeSchema(t)
+	s.exec(`CREATE TABLE pilots(id int PRIMARY KEY); CREATE TABLE planes(id int PRIMARY KEY);
+		CREATE TABLE x1(id int PRIMARY KEY, a int REFERENCES pilots); CREATE TABLE x2(a int REFERENCES x1, b int REFERENCES planes)`)
+	d := s.describe(s.load(), "which pilots flew which planes?", true)
+	if expect(t, d.Schema, "TABLE x1 (", "TABLE x2 (", "DESCRIBE"); d.Omitted < 1000 || len(d.Offered) > MaxOffered {
+		t.Errorf("%d tables are offered and %d omitted", len(d.Offered), d.Omitted)
+	}
+}
+
 func TestExamplesGiveWayBeforeTablesDo(t *testing.T) {
 	s := newSession(t, shop)
 	schema := s.load()
-	schema.Budget = schema.tokens
+	schema.budget = schema.tokens
 	a, b := s.describe(schema, "Oslo", true), s.describe(schema, "archive", true)
-	expect(t, a.Schema+a.Hints, "archive.orders", "!e.g.", "customers.city = 'Oslo'")
+	expect(t, a.Schema+a.Matches.Hints(), "archive.orders", "!e.g.", "customers.city = 'Oslo'")
 	if a.Schema != b.Schema {
 		t.Error("the schema text depends on the question")
 	}

@@ -49,7 +49,7 @@ func examples(shown []excerpt) (all []Example) {
 		}
 	}
 	for i, s := range strangers {
-		if len(shown) > 0 && !slices.ContainsFunc(shown, func(e excerpt) bool { return (e.nameWords + e.otherWords).match(s.word) > 0 }) {
+		if len(shown) > 0 && !slices.ContainsFunc(shown, func(e excerpt) bool { return strings.Contains(strings.ToLower(e.render(noExamples)), s.word) }) {
 			question := fill(s.question, map[string]string{"{T}": shown[0].name}, spoken)
 			all = slices.Insert(all, min(1+3*i, len(all)), Example{Question: question, Reason: s.reason})
 		}

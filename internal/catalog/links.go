@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"pgjury/internal/words"
 )
 
 // A Link says how two relations join: Columns of Child equal Targets of Parent.
@@ -10,6 +12,7 @@ import (
 type Link struct {
 	Child, Parent    *Relation
 	Columns, Targets []string
+	ToOne            bool // no two rows of Parent have the same Targets
 }
 
 // Other returns the end of l that is not r.
@@ -20,15 +23,14 @@ func (l *Link) Other(r *Relation) *Relation {
 	return l.Child
 }
 
-func link(child, parent *table, columns, targets []*column) {
-	l := &Link{Child: &child.relation, Parent: &parent.relation, Columns: bareNames(columns), Targets: bareNames(targets)}
+func link(child, parent *table, columns, targets []*column, toOne bool) {
+	l := &Link{Child: &child.relation, Parent: &parent.relation, Columns: bareNames(columns), Targets: bareNames(targets), ToOne: toOne}
 	repeated := slices.ContainsFunc(l.Child.Links, func(o *Link) bool { return o.Parent == l.Parent && slices.Equal(o.Columns, l.Columns) })
 	if child != parent && !repeated {
 		for _, c := range slices.Concat(columns, targets) {
 			c.inKey = true
 		}
 		l.Child.Links, l.Parent.Links = append(l.Child.Links, l), append(l.Parent.Links, l)
-		child.linked, parent.linked = append(child.linked, parent), append(parent.linked, child)
 	}
 }
 
@@ -37,6 +39,18 @@ func bareNames(columns []*column) (names []string) {
 		names = append(names, c.bare)
 	}
 	return names
+}
+
+// addLinks links tables by their foreign keys, and then by their columns' names.
+func addLinks(tables []*table) {
+	for _, t := range tables {
+		for _, k := range t.keys {
+			if k.target != nil {
+				link(t, k.target, k.columns, k.targetColumns, true)
+			}
+		}
+	}
+	inferLinks(tables)
 }
 
 // inferLinks serves the many schemas that declare no foreign keys. It links a
@@ -53,7 +67,8 @@ func inferLinks(tables []*table) {
 		for _, c := range t.columns {
 			if found := owners[name{t.relation.Schema, squash(c.bare)}]; len(found) == 1 && !t.refers(c) {
 				if target, _ := found[0].identifier(); typeClass(target.typ) == typeClass(c.typ) {
-					link(t, found[0], []*column{c}, []*column{target})
+					unique := slices.ContainsFunc(found[0].relation.Unique, func(key []string) bool { return slices.Equal(key, []string{target.bare}) })
+					link(t, found[0], []*column{c}, []*column{target}, unique)
 				}
 			}
 		}
@@ -63,7 +78,7 @@ func inferLinks(tables []*table) {
 // identifier returns the column that identifies a row of t, and the name by
 // which other tables would refer to it. That is "" if there is none.
 func (t *table) identifier() (*column, string) {
-	own := squash(singular(strings.ToLower(t.relation.Name))) + "id"
+	own := squash(words.Singular(strings.ToLower(t.relation.Name))) + "id"
 	for _, c := range t.columns {
 		name := squash(c.bare)
 		primary := slices.ContainsFunc(t.keys, func(k key) bool { return k.target == nil && slices.Equal(k.columns, []*column{c}) })

@@ -6,46 +6,54 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+
+	"pgjury/internal/words"
 )
 
-// DefaultBudget is the Budget of a freshly loaded Schema.
+// DefaultBudget is the Budget of Options that name none.
 const DefaultBudget = 3000
+
+// Options say what a model is shown.
+type Options struct {
+	Budget int // the approximate size of Description.Schema, in tokens
+	Hide   []Pattern
+}
 
 // Schema is what one role may select under one search_path. It is safe for
 // concurrent use, on any connection with the same Version.
 type Schema struct {
-	// Budget is the approximate size of Description.Schema, in tokens. Set it
-	// before sharing the Schema.
-	Budget int
-
 	lookup
-	tables    []*table
-	names     map[string]bool
-	tokens    int          // of all tables, without examples
-	keptBytes atomic.Int64 // of sampled values
+	tables       []*table // that are not hidden
+	names, shown map[string]bool
+	hides        bool
+	index        func() *words.Index[*table]
+
+	budget             int
+	tokens, bareTokens int          // of all tables without examples, and without comments too
+	keptBytes          atomic.Int64 // of sampled values
 }
 
 type table struct {
-	oid, kind string // as in pg_class
-	name      string // as the model must type it
-	path      string // always qualified
-	comment   string
-	columns   []*column
-	keys      []key
-	linked    []*table // by a Link, either way
-	relation  Relation
+	oid, kind  string // as in pg_class
+	name       string // as the model must type it
+	path       string // always qualified
+	comment    string
+	columns    []*column
+	keys       []key
+	relation   Relation
+	number     int  // its place in the schema
+	restricted bool // some of its columns are hidden
 
-	nameWords, otherWords vocabulary
-	sample                atomic.Pointer[sample] // nil until read
+	sample atomic.Pointer[sample] // nil until read
 }
 
 type column struct {
 	name, typ, comment string
 	bare               string   // the name without quotes
 	labels             []string // of an enum
-	words              vocabulary
-	inKey              bool
+	inKey, indexed     bool
 }
 
 // key is a foreign key or, with no target, a primary key.
@@ -90,11 +98,19 @@ var keysSQL = qualify(`
 SELECT conrelid, @array_to_string(conkey, ' '), confrelid, @array_to_string(confkey, ' ') FROM @pg_constraint
 WHERE conrelid >= '16384' AND contype = ANY ('{p,f}') ORDER BY contype DESC, conname`)
 
+// An index finds a value if it is a B-tree that leads with a text column in its own order, and has all rows.
+var indexesSQL = qualify(`
+SELECT indrelid, attnum FROM @pg_index
+  JOIN @pg_attribute ON attrelid = indrelid AND attnum = indkey[0] AND attcollation = indcollation[0]
+  JOIN @pg_opclass o ON o.oid = indclass[0] AND opcname = 'text_ops' AND opcmethod = '403'
+  JOIN @pg_class c ON c.oid = indrelid AND (relkind = 'p' OR NOT relhassubclass)
+WHERE indrelid >= '16384' AND indisvalid AND indpred IS NULL`)
+
 // Load reads the tables, views and columns that db's role may select. It reads
 // no table's rows and waits for no table's lock.
-func Load(ctx context.Context, db Querier) (*Schema, error) {
+func Load(ctx context.Context, db Querier, options Options) (*Schema, error) {
 	l := loader{
-		Schema: &Schema{Budget: DefaultBudget, lookup: newLookup(), names: map[string]bool{}},
+		Schema: &Schema{budget: cmp.Or(options.Budget, DefaultBudget), lookup: newLookup(), names: map[string]bool{}, shown: map[string]bool{}},
 		byOID:  map[string]*table{}, byNumber: map[[2]string]*column{},
 		baseTypes: map[string]string{}, labels: map[string][]string{},
 	}
@@ -115,15 +131,19 @@ func Load(ctx context.Context, db Querier) (*Schema, error) {
 	each(l.addComment, commentsSQL)
 	each(l.addKey, keysSQL)
 	each(l.addUnique, uniqueSQL)
+	each(l.addIndex, indexesSQL)
 	each(l.addName, namesSQL)
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
-	inferLinks(l.tables)
-	for _, t := range l.tables {
-		t.index()
-		l.tokens += tokens(whole(t).render(noExamples))
+	l.hide(options.Hide)
+	addLinks(l.tables)
+	for i, t := range l.tables {
+		if t.number = i; l.bareTokens <= l.budget { // beyond it, the size does not matter
+			l.tokens, l.bareTokens = l.tokens+tokens(whole(t).render(noExamples)), l.bareTokens+tokens(whole(t).render(noComments))
+		}
 	}
+	l.index = sync.OnceValue(l.Schema.buildIndex)
 	return l.Schema, nil
 }
 
@@ -200,8 +220,11 @@ func (l *loader) addKey(row []string) {
 	}
 	t := l.byOID[row[0]]
 	t.keys = append(t.keys, k)
-	if k.target != nil {
-		link(t, k.target, k.columns, k.targetColumns)
+}
+
+func (l *loader) addIndex(row []string) {
+	if c := l.byNumber[[2]string{row[0], row[1]}]; c != nil {
+		c.indexed = true
 	}
 }
 

@@ -10,6 +10,8 @@ type Relation struct {
 	Columns      []Column
 	Unique       [][]string // sets of columns that are never NULL and identify a row
 	Links        []*Link    // from it or to it
+
+	table *table // nil if it is hidden from the model
 }
 
 // A Column has the short name of its type, such as "int" or "varchar". That of

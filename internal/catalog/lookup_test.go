@@ -13,18 +13,21 @@ func TestLookupListsOnlyKeysThatIdentifyARow(t *testing.T) {
 		create function pure() returns int immutable language sql as 'select 1';
 		create function impure() returns int language sql as 'select 1';
 		create function other.hidden() returns int language sql as 'select 1'`)
-	schema, err := Load(t.Context(), s)
+	schema, err := Load(t.Context(), s, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	brief := func(r *Relation) string {
+		return fmt.Sprintf("{%s %s %v %v %v}", r.Schema, r.Name, r.Visible, r.Columns, r.Unique)
+	}
 	for want, got := range map[string]any{
-		"{public T true [{id int false} {a text false} {b text false} {c int false}] [[id] [a]] []}": *schema.Named("T")[0],
-		"{other T false [{a int false}] [] []}":                                                      *schema.Named("T")[1],
-		"[]":                                                                                         schema.Named("parent")[0].Unique,
-		"[pure]":                                                                                     schema.PureFunctions(),
-		"[true false true]":                                                                          []bool{schema.HasFunction("impure"), schema.HasFunction("hidden"), schema.HasSchema("other")},
-		"[int ]":                                                                                     []string{schema.TypeOf("id"), schema.TypeOf("a")},
-		s.conn.Config().Database:                                                                     schema.Database(),
+		"{public T true [{id int false} {a text false} {b text false} {c int false}] [[id] [a]]}": brief(schema.Named("T")[0]),
+		"{other T false [{a int false}] []}":                                                      brief(schema.Named("T")[1]),
+		"[]":                                                                                      schema.Named("parent")[0].Unique,
+		"[pure]":                                                                                  schema.PureFunctions(),
+		"[true false true]":                                                                       []bool{schema.HasFunction("impure"), schema.HasFunction("hidden"), schema.HasSchema("other")},
+		"[int ]":                                                                                  []string{schema.TypeOf("id"), schema.TypeOf("a")},
+		s.conn.Config().Database:                                                                  schema.Database(),
 	} {
 		if fmt.Sprint(got) != want {
 			t.Errorf("got %v, want %s", got, want)

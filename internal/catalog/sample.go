@@ -29,6 +29,14 @@ type sample map[*column]seen
 type seen struct {
 	values   []string
 	category bool // there are few values, and they repeat
+	more     bool // the table has rows beyond those read
+}
+
+func (s sample) incomplete() bool {
+	for _, column := range s {
+		return column.more
+	}
+	return false
 }
 
 func (c *column) isJSON() bool { return c.typ == "jsonb" || c.typ == "json" }
@@ -43,7 +51,7 @@ func (c *column) sampled() bool {
 func (s seen) note(c *column, level detail) string {
 	prefix, count := "e.g. ", 0
 	switch {
-	case level == noExamples:
+	case level <= noExamples:
 	case c.isJSON():
 		prefix, count = "keys ", maxKeys
 	case s.category:
@@ -76,6 +84,21 @@ WITH RECURSIVE unfit(oid) AS (
   UNION SELECT inhparent FROM @pg_inherits JOIN unfit ON inhrelid = unfit.oid)
 SELECT oid FROM unfit`)
 
+func unfitTables(ctx context.Context, db Querier) (oids map[string]bool, err error) {
+	rows, err := db.Query(ctx, unfitSQL)
+	oids = map[string]bool{}
+	for _, row := range rows {
+		oids[row[0]] = true
+	}
+	return oids, err
+}
+
+// brokenConnection tells a cancelled question or a lost connection from the fault of a table.
+func brokenConnection(ctx context.Context, db Querier) error {
+	_, err := db.Query(ctx, "SELECT 1")
+	return err
+}
+
 // addSamples gives each excerpt its table's sample, reading those not yet read.
 // If two connections read a table at once, both use the sample stored first.
 func (s *Schema) addSamples(ctx context.Context, db Querier, shown []excerpt) error {
@@ -100,13 +123,13 @@ func (s *Schema) readFit(ctx context.Context, db Querier, tables []*table) error
 	if len(tables) == 0 {
 		return nil
 	}
-	unfit, err := db.Query(ctx, unfitSQL)
+	unfit, err := unfitTables(ctx, db)
 	if err != nil {
 		return err
 	}
 	var fit []*table
 	for _, t := range tables {
-		if slices.ContainsFunc(unfit, func(row []string) bool { return row[0] == t.oid }) {
+		if unfit[t.oid] {
 			s.keep(t, nil)
 		} else {
 			fit = append(fit, t)
@@ -124,8 +147,7 @@ func (s *Schema) readFit(ctx context.Context, db Querier, tables []*table) error
 func (s *Schema) read(ctx context.Context, db Querier, tables []*table) error {
 	rows, err := db.Query(ctx, join(tables, " UNION ALL ", (*table).sampleSQL))
 	if err != nil {
-		// A cancelled question or a lost connection is no fault of the table's.
-		if _, err := db.Query(ctx, "SELECT 1"); err != nil {
+		if err := brokenConnection(ctx, db); err != nil {
 			return err
 		}
 		rows = nil
@@ -154,27 +176,35 @@ var (
 // sampleSQL selects the table's oid and a JSON array of cells for each of its
 // first rows. The cell of a JSON column has its keys, parted by U+001F.
 func (t *table) sampleSQL() string {
-	width := 0
 	cells := join(t.sampledColumns(), ", ", func(c *column) string {
 		if c.isJSON() {
-			width += maxKeys
 			return fmt.Sprintf(jsonSQL, c.name, c.typ, maxValue+1, maxKeys)
 		}
-		width++
 		return fmt.Sprintf(textSQL, c.name, maxValue+1)
 	})
-	return fmt.Sprintf(rowsSQL, t.oid, cells, t.path, min(maxRows, 1+maxCells/width))
+	return fmt.Sprintf(rowsSQL, t.oid, cells, t.path, t.sampledRows())
+}
+
+func (t *table) sampledRows() int {
+	width := 0
+	for _, c := range t.sampledColumns() {
+		if width++; c.isJSON() {
+			width += maxKeys - 1
+		}
+	}
+	return min(maxRows, 1+maxCells/width)
 }
 
 // keep stores the sample of t that is among rows.
 func (s *Schema) keep(t *table, rows [][]string) {
 	columns := t.sampledColumns()
-	values := make([][]string, len(columns))
+	values, read := make([][]string, len(columns)), 0
 	for _, row := range rows {
 		var cells []string
 		if row[0] != t.oid || json.Unmarshal([]byte(row[1]), &cells) != nil {
 			continue
 		}
+		read++
 		for i, cell := range cells {
 			if columns[i].isJSON() {
 				values[i] = append(values[i], strings.Split(cell, "\x1f")...)
@@ -186,6 +216,7 @@ func (s *Schema) keep(t *table, rows [][]string) {
 	kept := sample{}
 	for i, c := range columns {
 		found := tally(values[i])
+		found.more = read == t.sampledRows()
 		if s.keptBytes.Add(int64(len(strings.Join(found.values, "")))) > maxKeptBytes {
 			found.values = slices.Clone(found.values[:min(maxKeys, len(found.values))])
 		}

@@ -68,6 +68,7 @@ func pgprotoSteps(ctx context.Context, t *testing.T, j job) steps {
 	}
 	return steps{
 		"parameter": func() []string { return c.batch(statement("select $1::int + 1", []byte("41"))) },
+		"ask":       func() []string { return c.batch(statement("select * from nl.ask($1)", []byte(askedByValue))) },
 		"error":     func() []string { return fails("select missing") },
 		"rollback": func() []string {
 			const count = "select count(*) from undone"

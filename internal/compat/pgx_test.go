@@ -61,7 +61,12 @@ func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
 	}
 	return steps{
 		"parameter": func() []string { return []string{one("select $1::int + 1", 41)} },
-		"error":     func() []string { return fails("select missing") },
+		"ask": func() []string {
+			var row string
+			check(conn.QueryRow(ctx, "select * from nl.ask($1)", askedByValue).Scan(&row))
+			return []string{row}
+		},
+		"error": func() []string { return fails("select missing") },
 		"rollback": func() []string {
 			tx := must(conn.Begin(ctx))
 			exec("insert into undone values (1)")

@@ -43,6 +43,7 @@ func pqSteps(ctx context.Context, t *testing.T, j job) steps {
 	}
 	return steps{
 		"parameter": func() []string { return c.column(c.db, "select $1::int + 1", 41) },
+		"ask":       func() []string { return c.column(c.db, "select * from nl.ask($1)", askedByValue) },
 		"error":     func() []string { return c.fails(ctx, "select missing") },
 		"rollback": func() []string {
 			tx := must(c.db.BeginTx(ctx, nil))

@@ -40,6 +40,8 @@ const (
 	askForSQL    = "-- nl-sql: which numbers are there?"
 	askInVain    = "-- nl: will it rain?"
 
+	askedByValue = `what's the \ id?`
+
 	// runs is enough for JDBC and psycopg 3 to name a statement, and for JDBC to ask for binary.
 	runs   = 7
 	person = "7|Zoë|12.50|2024-02-29T12:30:45|true|null"
@@ -69,6 +71,8 @@ const (
 func scriptedModel(_ context.Context, req ensemble.Request) string {
 	for _, msg := range req.Messages {
 		switch {
+		case strings.Contains(msg.Content, askedByValue):
+			return "```sql\nselect id from people\n```"
 		case strings.Contains(msg.Content, "who is there?"):
 			return "```sql\n" + selectPeople + "\n```"
 		case strings.Contains(msg.Content, "which numbers are there?"):
@@ -96,6 +100,7 @@ var scenario = []struct {
 	{"question", slices.Repeat([]string{person}, 2*runs)},
 	{"cursor", []string{"1", "2", "3", "4", "5"}}, // an answer, two rows at a time
 	{"pipeline", []string{"1", person, "2"}},      // a question between two statements
+	{"ask", []string{`{"id": 7}`}},                // with askedByValue as the parameter of nl.ask
 	{"unanswerable", []string{"P0002", "1"}},
 	{"repair", slices.Repeat([]string{person}, runs)},
 	{"repair_refused", []string{"42P01", "25P02", "25P02"}},
@@ -119,7 +124,7 @@ type transcript map[string][]string
 func external(program string, args ...string) func(*testing.T, job) transcript {
 	return func(t *testing.T, j job) transcript {
 		cmd := command(t, program, slices.Concat(args, j.steps)...)
-		cmd.Env = append(cmd.Environ(), "URL="+j.url, "UNNAMED="+strconv.FormatBool(j.unnamed),
+		cmd.Env = append(cmd.Environ(), "URL="+j.url, "QUESTION="+askedByValue, "UNNAMED="+strconv.FormatBool(j.unnamed),
 			fmt.Sprint("PATIENCE_MS=", j.patience.Milliseconds()), "TZ=UTC", "PYTHONUTF8=1",
 			"NODE_PATH="+installed("NODE", "node_modules"), "NODE_EXTRA_CA_CERTS="+j.rootCert)
 		for step, script := range scripts {

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
-	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -22,6 +24,8 @@ import (
 // A Bench is a proxy in this process, and the login that its attempts use.
 type Bench struct {
 	login       *pgconn.Config
+	database    string // for all cases, or ""
+	timeout     time.Duration
 	dir         string   // holds the proxy's socket, out of other users' reach
 	experiments sync.Map // by the application_name of the connection that is about to come
 	stop        func()
@@ -29,15 +33,17 @@ type Bench struct {
 
 const socketPort = 6543
 
-// NewBench serves the backend at url, which also gives the user and perhaps the
-// password and database. As in psql, those may come from the environment.
-func NewBench(url string, config nl.Config) (*Bench, error) {
-	backend, err := wire.ParseBackend(url)
+// NewBench serves the backend at a URL, which also gives the user and perhaps the
+// password and database. As in psql, user and password may come from the environment.
+func NewBench(address string, config nl.Config) (*Bench, error) {
+	backend, err := wire.ParseBackend(address)
 	if err != nil {
 		return nil, err
 	}
-	b := &Bench{}
-	if b.login, err = pgconn.ParseConfig(url); err != nil {
+	// Unlike the login's, this is never from PGDATABASE, which is seldom meant for all cases.
+	parsed, _ := url.Parse(address)
+	b := &Bench{database: strings.TrimPrefix(parsed.Path, "/"), timeout: config.Defaults.Timeout}
+	if b.login, err = pgconn.ParseConfig(address); err != nil {
 		return nil, err
 	}
 	if b.dir, err = os.MkdirTemp("", "pgjury-"); err != nil {
@@ -93,6 +99,7 @@ const (
 	Right    Outcome = "right"
 	Wrong    Outcome = "wrong"
 	Declined Outcome = "declined"
+	Faulted  Outcome = "error"    // the model failed, or time ran out
 	Ungraded Outcome = "ungraded" // it answered, and the case has no gold
 )
 
@@ -102,7 +109,7 @@ type Attempt struct {
 	Outcome Outcome        `json:"outcome"`
 	SQL     string         `json:"sql,omitempty"`   // of the jury's answer
 	Note    string         `json:"note"`            // the notice or error that the client got
-	Fault   string         `json:"fault,omitempty"` // an error from the model
+	Fault   string         `json:"fault,omitempty"` // why a reply did not come
 	Usage   ensemble.Usage `json:"-"`
 	Agents  []Candidate    `json:"agents,omitempty"`
 }
@@ -129,9 +136,6 @@ func (b *Bench) attempt(ctx context.Context, g *grader, adjust func(*ensemble.Ju
 		return a, err
 	}
 	defer conn.Close(ctx)
-	if err := conn.Exec(ctx, "SET default_transaction_read_only = on").Close(); err != nil {
-		return a, err
-	}
 	rows, err := g.digest(conn.ExecParams(ctx, g.statement(), nil, nil, nil, nil))
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !conn.IsClosed() {
 		a.Outcome, a.Note = Declined, refusal.Message
@@ -151,9 +155,15 @@ func (b *Bench) attempt(ctx context.Context, g *grader, adjust func(*ensemble.Ju
 func (a *Attempt) take(ctx context.Context, g *grader, verdict *ensemble.Verdict) (err error) {
 	a.SQL, a.Usage = verdict.SQL, verdict.Usage
 	if verdict.Outage != nil {
-		a.Fault = verdict.Outage.Error()
+		if a.Fault = verdict.Outage.Error(); a.Outcome == Declined {
+			a.Outcome = Faulted
+		}
 	}
-	for _, agent := range slices.DeleteFunc(verdict.Agents, func(a ensemble.Agent) bool { return a.Outcome == ensemble.Stopped }) {
+	heard := len(verdict.Agents)
+	for heard > 0 && verdict.Agents[heard-1].Outcome == ensemble.Stopped {
+		heard--
+	}
+	for _, agent := range verdict.Agents[:heard] {
 		c := Candidate{
 			Skill: agent.Skill, Outcome: Declined, SQL: agent.SQL, Group: agent.Group, Wins: agent.Wins, Turns: agent.Turns, drafts: agent.Drafts,
 		}

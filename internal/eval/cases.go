@@ -16,6 +16,7 @@ package eval
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -51,7 +52,7 @@ type Case struct {
 	SetUp    []string `json:"-"`
 	Position string   `json:"-"` // FILE:LINE
 
-	critic map[string]any // the record, if it is BIRD-Critic's
+	critic map[string]json.RawMessage // the record, if it is BIRD-Critic's
 }
 
 // graded is false where the answer is kept from the public, as in BIRD-Critic.

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"pgjury/ensemble"
@@ -42,6 +43,9 @@ func (c Course) Try(ctx context.Context, skill skills.Skill, seat int, numbers [
 		return nil, err
 	}
 	for _, r := range results {
+		if fault := r.fault(); fault != "" {
+			return nil, fmt.Errorf("%s: %s", r.Position, fault)
+		}
 		traces = append(traces, r.trace())
 	}
 	return traces, nil

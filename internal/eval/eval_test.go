@@ -117,6 +117,8 @@ func TestGrading(t *testing.T) {
 		{Case{Gold: []string{"SELECT 1, 2"}, AsSet: true}, "SELECT 2, 1", Wrong},
 		{Case{Gold: []string{"SELECT avg(age) FROM pets"}}, "SELECT avg(age::real)::real FROM pets", Right},
 		{Case{Gold: []string{"SELECT 12345678"}}, "SELECT 12345679", Wrong},
+		{Case{Gold: []string{"SELECT 1234567.89"}}, "SELECT 1234571.12", Wrong},
+		{Case{Gold: []string{"SELECT 16777217"}}, "SELECT 16777217.000001", Right},
 		{Case{Gold: []string{"SELECT date '2020-01-02'"}}, "SELECT timestamptz '2020-01-02'", Right},
 		{Case{Gold: []string{"SELECT NULL"}}, "SELECT ''", Wrong},
 		{Case{Gold: []string{"SELECT NULL"}, AsSet: true}, "SELECT ''", Wrong},
@@ -154,6 +156,26 @@ func TestSetUpRunsOnlyInACopy(t *testing.T) {
 func TestAnOutageIsNotAScore(t *testing.T) {
 	bench, _ := newBench(t, func(string, int) string { return "" })
 	if _, err := run(t, bench, Methods, `{"question": "The weather?"}`); err == nil || !strings.Contains(err.Error(), "the model is down") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestATimeoutIsNotADecline(t *testing.T) {
+	bench, _ := newBench(t, func(string, int) string { time.Sleep(300 * time.Millisecond); return "UNANSWERABLE: no" })
+	bench.login.RuntimeParams["nl.timeout"] = "200ms"
+	results, err := run(t, bench, Methods[:1], `{"question": "The weather?"}`)
+	if a := results[0].Attempts[0]; err == nil || a.Outcome != Faulted {
+		t.Errorf("got %+v, %v", a, err)
+	}
+}
+
+func TestAFailingQueryMustFail(t *testing.T) {
+	bench, db := newBench(t, nil)
+	_, err := run(t, bench, Methods, `{"broken": "SELECT lo_create(4242)", "gold": "SELECT 4242"}`)
+	if kept, _ := db.Connect(t).Exec(t.Context(), "select from pg_largeobject_metadata"); kept.RowsAffected() != 0 {
+		t.Errorf("it wrote, and then %v", err)
+	}
+	if _, err := run(t, bench, Methods, `{"broken": "SELECT 1", "gold": "SELECT 1"}`); err == nil || !strings.Contains(err.Error(), "does not fail") {
 		t.Errorf("got %v", err)
 	}
 }

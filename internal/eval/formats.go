@@ -7,19 +7,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"pgjury/internal/knowledge"
 	"pgjury/internal/sqltext"
 	"pgjury/internal/textfile"
 )
 
 const maxFileSize = 64 << 20
 
-// Load reads a .csv file, or else JSON: an array of cases, or one after another.
-// An error names the line of the case at fault.
+// Load reads a .csv file, a .sql file or directory of knowledge, or else JSON: an
+// array of cases, or one after another. An error names the line of the case at fault.
 func Load(path string) ([]Case, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return loadKnowledge(path)
+	}
 	text, err := textfile.Read(path, maxFileSize)
 	if err != nil {
 		return nil, err
@@ -29,8 +35,11 @@ func Load(path string) ([]Case, error) {
 
 func parse(path, text string) (cases []Case, err error) {
 	read := readJSON
-	if strings.EqualFold(filepath.Ext(path), ".csv") {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".csv":
 		read = readCSV
+	case ".sql":
+		read = readSQL
 	}
 	line, err := read(text, func(c Case, line int) error {
 		c.Position = fmt.Sprintf("%s:%d", path, line)
@@ -47,7 +56,31 @@ func parse(path, text string) (cases []Case, err error) {
 	return cases, nil
 }
 
-// readJSON and readCSV return the line at which they stopped.
+func loadKnowledge(dir string) (cases []Case, err error) {
+	folder, err := knowledge.Open(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	base, _ := folder.Current()
+	for _, e := range where(base.Entries, func(e *knowledge.Entry) bool { return e.Statement != nil }) {
+		c := checkedCase(e.Text, e.Statement)
+		c.ID, c.Position, c.Database = e.Position, filepath.Join(dir, e.Position), e.Database
+		cases = append(cases, c)
+	}
+	return cases, nil
+}
+
+func checkedCase(question string, sql *sqltext.Statement) Case {
+	return Case{Kind: Question, Text: question, Gold: []string{sql.SQL}, Ordered: sql.Ordered}
+}
+
+func readSQL(text string, add func(Case, int) error) (line int, err error) {
+	return knowledge.Questions(text, func(line int, question string, sql *sqltext.Statement) error {
+		return add(checkedCase(question, sql), line)
+	})
+}
+
+// The readers return the line at which they stopped.
 func readJSON(text string, add func(Case, int) error) (line int, err error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	inArray := strings.HasPrefix(strings.TrimSpace(text), "[")
@@ -69,7 +102,10 @@ func readJSON(text string, add func(Case, int) error) (line int, err error) {
 			return line, fmt.Errorf("the case is not valid JSON: %w", err)
 		}
 		c, err := decodeCase(raw)
-		if err = cmp.Or(err, add(c, line)); err != nil {
+		if err == nil {
+			err = add(c, line)
+		}
+		if err != nil {
 			return line, err
 		}
 	}
@@ -77,7 +113,7 @@ func readJSON(text string, add func(Case, int) error) (line int, err error) {
 
 // record has the fields of our format, BIRD mini-dev's and BIRD-Critic's.
 type record struct {
-	ID                          any
+	ID                          json.RawMessage
 	DB, Split                   string
 	Question, Evidence          string
 	Broken, Complaint           string
@@ -86,11 +122,11 @@ type record struct {
 	NeedsQuestion               bool `json:"needs_question"`
 	Cause, Difficulty, Category string
 
-	QuestionID any    `json:"question_id"`
-	DBID       string `json:"db_id"`
+	QuestionID json.RawMessage `json:"question_id"`
+	DBID       string          `json:"db_id"`
 	SQL        texts
 
-	InstanceID any `json:"instance_id"`
+	InstanceID json.RawMessage `json:"instance_id"`
 	Query      string
 	Issue      texts `json:"issue_sql"`
 	Solution   texts `json:"sol_sql"`
@@ -107,14 +143,22 @@ func (t *texts) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(t))
 }
 
+var holdsQuery = regexp.MustCompile(`(?i)^\W*(select\s.*\bfrom\b|with\s.*\bselect\b)`)
+
 func decodeCase(raw []byte) (Case, error) {
 	var r record
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, &r)); ok {
 		return Case{}, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(strings.ToLower(wrong.Field), "a case"), wrong.Value)
 	}
 	c := r.toCase()
-	if r.Issue != nil {
-		_ = json.Unmarshal(raw, &c.critic)
+	var fields map[string]json.RawMessage
+	if _ = json.Unmarshal(raw, &fields); r.Issue != nil {
+		c.critic = fields
+	}
+	for name, value := range fields {
+		if c.Kind == Unanswerable && holdsQuery.Match(value) {
+			return c, fmt.Errorf("the right SQL belongs in gold, not in %s", name)
+		}
 	}
 	return c, nil
 }
@@ -125,10 +169,8 @@ func (r record) toCase() Case {
 		Text: strings.TrimSpace(r.Question + " " + r.Evidence), SQL: r.Broken, Gold: slices.Concat(r.Gold, r.SQL),
 		SetUp: slices.Concat(r.SetUp, r.Preprocess), AsSet: r.QuestionID != nil,
 	}
-	for _, id := range []any{r.ID, r.QuestionID, r.InstanceID} {
-		if id != nil {
-			c.ID = fmt.Sprint(id)
-		}
+	for _, id := range []json.RawMessage{r.ID, r.QuestionID, r.InstanceID} {
+		c.ID = cmp.Or(c.ID, strings.Trim(string(id), `"`))
 	}
 	switch {
 	case r.Issue != nil:
@@ -203,7 +245,7 @@ func csvCase(header, row []string) Case {
 func WritePredictions(w io.Writer, results []Result, method string) error {
 	for _, r := range results {
 		if r.critic != nil {
-			r.critic["pred_sqls"] = slices.DeleteFunc([]string{r.by(method).SQL}, func(sql string) bool { return sql == "" })
+			r.critic["pred_sqls"], _ = json.Marshal(where([]string{r.by(method).SQL}, func(sql string) bool { return sql != "" }))
 			if err := json.NewEncoder(w).Encode(r.critic); err != nil {
 				return err
 			}

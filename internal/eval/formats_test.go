@@ -17,8 +17,8 @@ func TestFormats(t *testing.T) {
 		},
 		"no gold": {"a.jsonl", `{"question": "Q?"}`, Case{ID: "a.jsonl:1", Kind: Unanswerable, Text: "Q?"}},
 		"a failing query": {
-			"a.jsonl", `{"id": 7, "broken": "SELEC 1", "question": "Q?", "gold": "SELECT 1", "cause": "slip"}`,
-			Case{ID: "7", Kind: Failure, SQL: "SELEC 1", Gold: []string{"SELECT 1"}, Group: "slip"},
+			"a.jsonl", `{"id": 1234567, "broken": "SELEC 1", "question": "Q?", "gold": "SELECT 1", "cause": "slip"}`,
+			Case{ID: "1234567", Kind: Failure, SQL: "SELEC 1", Gold: []string{"SELECT 1"}, Group: "slip"},
 		},
 		"BIRD mini-dev": {
 			"a.json", `[{"question_id": 0, "db_id": "d", "question": "Q?", "evidence": "", "SQL": "SELECT 1 ORDER BY 1", "difficulty": "simple"}]`,
@@ -27,6 +27,10 @@ func TestFormats(t *testing.T) {
 		"BIRD-Critic": {
 			"a.jsonl", `{"instance_id": 3, "db_id": "d", "query": "Wrong.", "issue_sql": ["SELECT 2"], "preprocess_sql": ["CREATE TABLE t()"], "sol_sql": []}`,
 			Case{ID: "3", Kind: Complaint, Database: "d", Text: "Wrong.", SQL: "SELECT 2", SetUp: []string{"CREATE TABLE t()"}},
+		},
+		"knowledge": {
+			"a.sql", "-- Sales\n\n-- NL: Q,\n-- please?\nSELECT 1;",
+			Case{ID: "a.sql:3", Kind: Question, Text: "Q, please?", Gold: []string{"SELECT 1"}},
 		},
 		"CSV": {
 			"a.CSV", "\n SQL , Question\n,\n\"SELECT 1, 2\nORDER BY 1\", Q?\n",
@@ -53,10 +57,11 @@ func TestABadCaseIsNamedByItsLine(t *testing.T) {
 		`{"question": "Q?", "gold": "DROP TABLE t"}`:      "a:1: a gold query must be one read",
 		`{"broken": "DELETE FROM t", "gold": "SELECT 1"}`: "a:1: a failing query must be one read",
 		`{"broken": "SELEC 1"}`:                           "a:1: the case has no gold",
-		"\n":                                              "a: the file holds no case",
-		"question;sql\n":                                  "a.csv:1: the first row must name",
-		"question,sql\nQ?,SELECT 1, 2\n":                  "a.csv:2: the row has 3 fields",
-		"question,sql\nQ?,SELECT 1\n\"Q?,\n":              "a.csv:3: extraneous or missing",
+		`{"question": "Q?", "query": "SELECT a FROM t"}`:  "a:1: the right SQL belongs in gold, not in query",
+		"\n":                                 "a: the file holds no case",
+		"question;sql\n":                     "a.csv:1: the first row must name",
+		"question,sql\nQ?,SELECT 1, 2\n":     "a.csv:2: the row has 3 fields",
+		"question,sql\nQ?,SELECT 1\n\"Q?,\n": "a.csv:3: extraneous or missing",
 	} {
 		file, _, _ := strings.Cut(want, ":")
 		if _, err := parse(file, text); err == nil || !strings.HasPrefix(err.Error(), want) {

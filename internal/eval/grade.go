@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -21,6 +23,7 @@ type grader struct {
 	*Case
 	database string // the case's own, or a scratch copy
 	conn     *pgconn.PgConn
+	timeout  time.Duration
 	right    []ensemble.Digest
 	outcomes map[string]Outcome // by SQL
 }
@@ -32,7 +35,7 @@ func (b *Bench) withGrader(ctx context.Context, c *Case, work func(*grader) erro
 			err = fmt.Errorf("%s: %w", c.Position, err)
 		}
 	}()
-	g := &grader{Case: c, database: cmp.Or(b.login.Database, c.Database), outcomes: map[string]Outcome{}}
+	g := &grader{Case: c, database: cmp.Or(b.database, c.Database), timeout: b.timeout, outcomes: map[string]Outcome{}}
 	if g.database == "" {
 		return errors.New("the case names no database, so --backend must")
 	}
@@ -54,11 +57,17 @@ func (b *Bench) withGrader(ctx context.Context, c *Case, work func(*grader) erro
 		}
 		g.right = append(g.right, rows)
 	}
+	if c.Kind == Failure {
+		if _, err := g.run(ctx, c.SQL); err == nil {
+			return errors.New("the failing query does not fail: give it a complaint if its rows are wrong")
+		}
+	}
 	return work(g)
 }
 
 func (g *grader) run(ctx context.Context, sql string) (ensemble.Digest, error) {
-	if err := g.conn.Exec(ctx, "BEGIN READ ONLY; SET LOCAL standard_conforming_strings = on").Close(); err != nil {
+	begin := fmt.Sprint("BEGIN READ ONLY; SET LOCAL standard_conforming_strings = on; SET LOCAL statement_timeout = ", g.timeout.Milliseconds())
+	if err := g.conn.Exec(ctx, begin).Close(); err != nil {
 		return ensemble.Digest{}, err
 	}
 	rows, err := g.digest(g.conn.ExecParams(ctx, sql, nil, nil, nil, nil))
@@ -124,7 +133,7 @@ var (
 	moment   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?: 00:00:00|( [\d:.]+))(?:[-+][\d:]+)?$`)
 )
 
-// normal ignores a fraction's digits after the sixth, and whether a point in time is a date or has a zone.
+// normal ignores decimals after a number's sixth digit, and whether a point in time is a date or has a zone.
 func normal(value []byte) []byte {
 	switch {
 	case !bytes.ContainsAny(value, ".e:"):
@@ -133,7 +142,11 @@ func normal(value []byte) []byte {
 		return whole.ReplaceAll(value, []byte("$1"))
 	case fraction.Match(value):
 		n, _ := strconv.ParseFloat(string(value), 64)
-		n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'e', 5, 64), 64)
+		if math.Abs(n) >= 1e5 {
+			n = math.Round(n)
+		} else {
+			n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'e', 5, 64), 64)
+		}
 		return strconv.AppendFloat(nil, n, 'f', -1, 64)
 	}
 	return moment.ReplaceAll(value, []byte("$1$2"))

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"math"
 	"slices"
 
 	"pgjury/ensemble"
@@ -12,7 +11,7 @@ import (
 type Report struct {
 	Setting  Setting   `json:"setting"`
 	Sections []Section `json:"sections"`
-	Faults   int       `json:"faults"` // cases in which a call to the model failed
+	Faults   int       `json:"faults"` // cases in which a call to the model failed or time ran out
 	Cases    []Result  `json:"cases"`
 }
 
@@ -110,7 +109,7 @@ func measure(method Method, all []Result) Figures {
 	f := Figures{
 		Method: name, About: method.About,
 		Right: share(graded, right), Declined: share(all, declined),
-		RightWhenAnswered: share(where(graded, func(r Result) bool { return !declined(r) }), right),
+		RightWhenAnswered: share(where(graded, func(r Result) bool { return !declined(r) && r.by(name).Outcome != Faulted }), right),
 		JuryLead:          lead(graded, JuryMethod, name, func(r Result, a *Attempt) bool { return r.solved(a.Outcome) }),
 		Similarity:        mean(all, func(r Result) float64 { return r.by(name).similarity() }),
 		Calls:             cost(func(u ensemble.Usage) float64 { return float64(u.Calls) }),
@@ -138,12 +137,13 @@ func measure(method Method, all []Result) Figures {
 
 // lead estimates how much more often test holds for one method than for another, case by case.
 func lead(results []Result, ahead, behind string, test func(Result, *Attempt) bool) Estimate {
-	return mean(results, func(r Result) float64 {
-		if r.by(ahead) == nil || r.by(behind) == nil || ahead == behind {
-			return math.NaN()
-		}
-		return indicator(test(r, r.by(ahead))) - indicator(test(r, r.by(behind)))
-	})
+	if len(results) == 0 || ahead == behind || results[0].by(ahead) == nil || results[0].by(behind) == nil {
+		return Estimate{}
+	}
+	only := func(one, other string) int {
+		return len(where(results, func(r Result) bool { return test(r, r.by(one)) && !test(r, r.by(other)) }))
+	}
+	return difference(only(ahead, behind), only(behind, ahead), len(results))
 }
 
 func (f *Figures) addCurve(results []Result) {

@@ -19,7 +19,8 @@ func (b *Bench) scratch(ctx context.Context, database string, setUp []string) (n
 		defer cancel()
 		return b.exec(ctx, database, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
 	}
-	if err := b.exec(ctx, database, "CREATE DATABASE "+name+" TEMPLATE "+sqltext.QuoteIdent(database)); err != nil {
+	if err := b.exec(ctx, database, "CREATE DATABASE "+name+" TEMPLATE "+sqltext.QuoteIdent(database),
+		"ALTER DATABASE "+name+" SET search_path FROM CURRENT", "ALTER DATABASE "+name+" SET timezone FROM CURRENT"); err != nil {
 		_ = drop() // a cancel may have come too late
 		return "", nil, fmt.Errorf("set-up SQL runs only in a copy of the database, and making one failed: %w", err)
 	}

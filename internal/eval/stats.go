@@ -37,6 +37,14 @@ func mean[T any](items []T, value func(T) float64) Estimate {
 	return Estimate{sum / n, sum/n - reach, sum/n + reach, int(n)}
 }
 
+// difference estimates that of two shares of the same n cases, from the cases
+// that count for only one. The interval is Agresti and Min's.
+func difference(gained, lost, n int) Estimate {
+	b, c, all := float64(gained)+0.5, float64(lost)+0.5, float64(n)+2
+	centre, reach := (b-c)/all, z*math.Sqrt(b+c-(b-c)*(b-c)/all)/all
+	return Estimate{float64(gained-lost) / float64(n), max(-1, centre-reach), min(1, centre+reach), n}
+}
+
 func indicator(b bool) float64 {
 	if b {
 		return 1

@@ -43,6 +43,8 @@ func (e Estimate) percent() string { return e.format(100, "%.1f") }
 func (e Estimate) format(scale float64, verb string) string {
 	if e.N == 0 {
 		return ""
+	} else if e.Low == e.High { // too few cases to show any spread
+		return fmt.Sprintf(verb, scale*e.Value)
 	}
 	return fmt.Sprintf(verb+" ("+verb+" to "+verb+")", scale*e.Value, scale*e.Low, scale*e.High)
 }
@@ -121,7 +123,7 @@ func (s Section) groups() Table {
 	for _, group := range slices.Sorted(maps.Keys(s.Methods[0].Groups)) {
 		row := []string{strings.Join(strings.Fields(group), " ")}
 		for _, f := range s.Methods {
-			row = append(row, fmt.Sprintf("%d/%d/%d", f.Groups[group][Right], f.Groups[group][Wrong], f.Groups[group][Declined]))
+			row = append(row, fmt.Sprintf("%d/%d/%d", f.Groups[group][Right], f.Groups[group][Wrong], f.Groups[group][Declined]+f.Groups[group][Faulted]))
 		}
 		t = append(t, row)
 	}
@@ -133,7 +135,7 @@ func (r *Report) Headline() string {
 	s := r.Setting
 	text := fmt.Sprintf("Model %s, sharing %s, K = %d, skills: %s. Brackets hold 95%% confidence intervals.", s.Model, s.Share, s.K, s.Skills)
 	if r.Faults > 0 {
-		text += fmt.Sprintf(" In %d of the cases a call to the model failed, which lowers the figures: run again to retry those calls.", r.Faults)
+		text += fmt.Sprintf(" In %d of the cases the model failed or time ran out, which lowers the figures: run again to retry those calls.", r.Faults)
 	}
 	return text
 }

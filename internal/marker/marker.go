@@ -20,6 +20,7 @@ const (
 	Ask                  // nl: QUESTION
 	AskSQL               // nl-sql: QUESTION
 	Fix                  // nl-fix: COMPLAINT, alone or beside SQL
+	Call                 // SELECT * FROM nl.ask(QUESTION), whose Text is that argument as written
 	Set                  // SET nl.NAME = VALUE
 	Reset                // RESET nl.NAME, or SET nl.NAME TO DEFAULT
 	Show                 // SHOW nl.NAME
@@ -115,6 +116,12 @@ func (l *lexer) statement() Statement {
 	}
 	if rest := *l; !selects && asked.Kind != Fix {
 		if s, ok := rest.setting(); ok {
+			*l = rest
+			return s
+		}
+	}
+	if rest := *l; selects && asked.Kind != Fix {
+		if s, ok := rest.call(); ok {
 			*l = rest
 			return s
 		}

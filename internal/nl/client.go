@@ -21,11 +21,12 @@ type client struct {
 
 	experiment *Experiment // nil for a real client
 
-	needsTip  bool // it is psql, and has not yet been told that psql drops -- comments
-	overrides overrides
-	pins      pins
-	seen      *scope // at the last question
-	last      []lastRow
+	needsTip     bool // it is psql, and has not yet been told that psql drops -- comments
+	overrides    overrides
+	pins         pins
+	seen         *scope // at the last question
+	last         []lastRow
+	conversation conversation
 
 	previous  []byte    // its last read or change of rows, for a complaint
 	parsed    []byte    // the name of its last statement
@@ -69,7 +70,7 @@ func (c *client) concerns(msg wire.Message, mendable bool) bool {
 	if kind.Ours() || kind == marker.Empty && c.needsTip && !msg.Truncated || c.watch(text, mendable) || mayHideComplaint {
 		return true
 	}
-	return len(c.overrides) > 0 && slices.ContainsFunc(marker.Split(text), changesSettings)
+	return (len(c.overrides) > 0 || c.conversation.typed != "") && slices.ContainsFunc(marker.Split(text), changesSettings)
 }
 
 func (c *client) borrow(loan *wire.Loan) {
@@ -136,6 +137,9 @@ func (c *client) sort(text []byte, truncated bool) (statements []marker.Statemen
 	}
 	if !ours {
 		c.overrides.yieldTo(statements)
+	}
+	if slices.ContainsFunc(statements, func(s marker.Statement) bool { return s.Kind == marker.ResetAll }) { // a pool is passing it on
+		c.conversation, c.last = conversation{}, nil
 	}
 	if len(statements) == 0 && c.needsTip {
 		c.needsTip = false

@@ -8,8 +8,11 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"pgjury/ensemble"
 	"pgjury/internal/marker"
+	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
 	"pgjury/wire"
 )
@@ -19,8 +22,36 @@ var (
 		`optimi[sz]e|inefficient|time[sd] out|takes\b.*\b(long|ages|forever|seconds|minutes|hours))\b|^(slow|faster|performance)\W*$`)
 	aboutRows = regexp.MustCompile(`(?i)\b(wrong|incorrect|missing|duplicate|instead|expected|too (many|few|high|low))`)
 
+	errConcealed  = wire.Errorf("42501", "the query names a table or column that is hidden from the model")
 	errUnmaskable = wire.Errorf("42601", "the query's quotes are broken, so its values cannot be hidden from the model")
 )
+
+// resolveComplaint is resolve for nl-fix:. A fix that cannot be run for the client is returned as text.
+func (c *client) resolveComplaint(ctx context.Context, s marker.Statement, parse *pgproto3.Parse) (reply, error) {
+	j, err := c.complaintJob(s, c.decode(s.Text), cmp.Or(parse, &pgproto3.Parse{}).ParameterOIDs)
+	if err != nil {
+		return reply{}, err
+	}
+	r, err := c.answer(ctx, j)
+	if err != nil {
+		return reply{}, err
+	}
+	if last := c.conversation.last.statement; last != nil && last.SQL == j.sql && !j.writes() {
+		c.conversation.last.statement = r.written
+	}
+	c.previous = append(c.previous[:0], c.encode(r.sql)...)
+	unbound := sqltext.Parameters(j.sql) != nil
+	binds := unbound && parse != nil && s.SQL != ""
+	if !j.writes() && (!unbound || binds && !j.slow) {
+		return r, nil
+	}
+	if binds { // the client will send its values all the same
+		described := sandbox.Prepared{SQL: r.sql, Parameters: parse.ParameterOIDs}
+		err = c.db.Describe(ctx, &described)
+		parse.ParameterOIDs = described.Parameters
+	}
+	return reply{sql: selectText("sql", r.sql)}, err
+}
 
 // complaintJob reads an nl-fix: and the statement beside it, or else the one before.
 func (c *client) complaintJob(s marker.Statement, complaint string, parameters []uint32) (job, error) {
@@ -58,7 +89,7 @@ const cheaper = 0.95
 
 // examine runs the statement of a complaint in the sandbox, and tells the agents what it gives.
 func (t *trials) examine(ctx context.Context, task *ensemble.Task) error {
-	result, err := t.try(ctx, task.SQL)
+	result, err := t.try(ctx, task.SQL, false)
 	rejection, rejected := errors.AsType[*ensemble.Rejection](err)
 	switch {
 	case rejected && t.job.slow && t.unlucky:
@@ -78,7 +109,7 @@ func (t *trials) examine(ctx context.Context, task *ensemble.Task) error {
 		if err != nil {
 			return err
 		}
-		r.cost, task.Result, task.Plan = plan.Cost, "", plan.outline(t.schema.Has, "")
+		r.cost, task.Result, task.Plan = plan.Cost, "", plan.outline(t.schema.Shows, "")
 	}
 	t.review, t.exposedInSchema = r, t.exposedInSchema || t.exposedInTrial // every prompt has those rows
 	return nil

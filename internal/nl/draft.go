@@ -3,6 +3,7 @@ package nl
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -15,8 +16,11 @@ import (
 
 // Try runs an agent's SQL. If that answers a question and the server refuses
 // its text, the rules mend it: they are surer and far quicker than another turn.
-func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
-	result, err := t.try(ctx, sql)
+func (t *trials) Try(ctx context.Context, sql string, trial bool) (ensemble.Result, error) {
+	if tables, ok := strings.CutPrefix(sql, "DESCRIBE "); ok && trial {
+		return ensemble.Result{Preview: t.schema.More(tables), Partial: true}, nil
+	}
+	result, err := t.try(ctx, sql, trial)
 	fault, rejected := errors.AsType[*ensemble.Rejection](err)
 	if !rejected || fault.Write || t.unlucky || !sqltext.LooksLikeRead(sql) {
 		return result, err
@@ -32,7 +36,7 @@ func (t *trials) Try(ctx context.Context, sql string) (ensemble.Result, error) {
 	if mended == "" {
 		return result, orFault(err, fault)
 	}
-	if result, err = t.try(ctx, mended); err != nil {
+	if result, err = t.try(ctx, mended, trial); err != nil {
 		return result, orFault(err, fault)
 	}
 	result.Mended, result.Fault = mended, fault

@@ -161,16 +161,16 @@ func (c *client) describePortal(name []byte) (answered bool, err error) {
 func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err error) {
 	var bind pgproto3.Bind
 	if msg.Truncated {
-		return wire.Errorf("54000", "the parameters of a repaired statement are longer than %d kB", wire.MaxInspected>>10)
+		return wire.Errorf("54000", "the parameters of a repair or a question are longer than %d kB", wire.MaxInspected>>10)
 	} else if err := bind.Decode(msg.Body); err != nil {
 		return wire.Errorf("08P01", "invalid Bind message: %v", err)
 	}
 	bound := portal{pinned: pin}
 	if changesSettings(pin.statement) {
 		err = c.db.BindNothing(&pin.prepared, bind)
-	} else if err = c.refresh(ctx, pin); err == nil {
-		bound.name, err = c.db.Bind(ctx, &pin.prepared, bind)
-		err = pin.reply.ran(err)
+	} else if bound.pinned, err = c.readyFor(ctx, pin, bind); err == nil {
+		bound.name, err = c.db.Bind(ctx, &bound.prepared, bind)
+		err = bound.reply.ran(err)
 	}
 	if err != nil {
 		return err
@@ -178,6 +178,13 @@ func (c *client) bind(ctx context.Context, pin *pinned, msg wire.Message) (err e
 	c.loan.Tell(&pgproto3.BindComplete{})
 	c.pins.addPortal([]byte(bind.DestinationPortal), bound, c.loan.State())
 	return nil
+}
+
+func (c *client) readyFor(ctx context.Context, pin *pinned, bind pgproto3.Bind) (*pinned, error) {
+	if isBoundLater(pin.statement) {
+		return c.bindCall(ctx, *pin, bind)
+	}
+	return pin, c.refresh(ctx, pin)
 }
 
 // refresh readies a pinned statement for another run. A question or repair keeps its

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -78,6 +79,14 @@ func (f *fixture) submit(sql ...string) {
 			}
 		}
 		return fenced(sql[turn]), nil
+	})
+}
+
+// each has the agents submit these in the order in which they are called, and then repeat the last.
+func (f *fixture) each(sql ...string) {
+	var calls atomic.Int64
+	f.play(func(context.Context, []ensemble.Message) (string, error) {
+		return fenced(sql[min(int(calls.Add(1)), len(sql))-1]), nil
 	})
 }
 

@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"pgjury/internal/sqltext"
 )
@@ -13,9 +16,18 @@ type plan struct {
 	Node     string  `json:"Node Type"`
 	Role     string  `json:"Parent Relationship"`
 	Relation string  `json:"Relation Name"`
+	Alias    string  `json:"Alias"`
 	Cost     float64 `json:"Total Cost"`
+	Rows     float64 `json:"Plan Rows"`
 	Plans    []plan
 }
+
+const (
+	// costPerSecond is about ten times what a server gets through, since estimates err.
+	costPerSecond = 1e6
+	// Below these, running a trial is as cheap as avoiding it.
+	costWorthSaving, rowsWorthSaving = 2_000, 10_000
+)
 
 // plan explains a statement that has passed the guard.
 func (t *trials) plan(ctx context.Context, statement *sqltext.Statement) (plan, error) {
@@ -41,4 +53,60 @@ func (p plan) outline(visible func(name string) bool, indent string) string {
 		text += fmt.Sprint("\n", child.outline(visible, indent+" "))
 	}
 	return text
+}
+
+// spelledOut matches the nodes of which EXPLAIN VERBOSE shows all that decides
+// their rows, but for a limit. It omits a window's frame, for one.
+var spelledOut = regexp.MustCompile(`^((Seq|Index|Index Only|Bitmap Heap|Bitmap Index) Scan|Bitmap(And|Or)|(Hash|Merge) Join|Nested Loop|` +
+	`Hash|Aggregate|Group|(Incremental )?Sort|Limit|Gather( Merge)?|Materialize|Memoize|(Merge )?Append|Result)$`)
+
+// aliases lists those of the plan's tables, and reports whether all of the plan is spelled out.
+func (p plan) aliases() (aliases []string, ok bool) {
+	if ok = spelledOut.MatchString(p.Node) && p.Role != "SubPlan" && p.Role != "InitPlan"; p.Alias != "" {
+		aliases = []string{p.Alias}
+	}
+	for _, child := range p.Plans {
+		more, childOK := child.aliases()
+		aliases, ok = append(aliases, more...), ok && childOK
+	}
+	return aliases, ok
+}
+
+// workOf returns a text that two statements share only if they are the same
+// work with the same rows, or "" if that cannot be told or is not worth it.
+func (t *trials) workOf(ctx context.Context, statement *sqltext.Statement, p plan) string {
+	aliases, ok := p.aliases()
+	if !ok || p.Cost < costWorthSaving || t.job.sql != "" { // a complaint may be about labels
+		return ""
+	}
+	rows, err := t.db.Query(ctx, "EXPLAIN (VERBOSE, COSTS OFF) "+statement.SQL)
+	if err != nil {
+		return ""
+	}
+	var work strings.Builder
+	for _, row := range rows {
+		if line := strings.TrimSpace(row[0]); !strings.HasPrefix(line, "Query Identifier") {
+			fmt.Fprintln(&work, len(row[0])-len(line), withoutAliases(line, aliases))
+		}
+	}
+	ts := sqltext.Lex(statement.SQL)
+	if i := slices.IndexFunc(ts, func(t sqltext.Token) bool { return slices.Contains([]string{"limit", "offset", "fetch"}, t.Key()) }); i >= 0 {
+		work.WriteString(sqltext.Canonical(statement.SQL[ts[i].Start:]))
+	}
+	return work.String()
+}
+
+// withoutAliases numbers the tables in a line of a plan.
+func withoutAliases(line string, aliases []string) string {
+	ts := sqltext.Lex(line)
+	if last := len(ts) - 1; ts.Is(last-2, ".") && ts.Is(last-4, "on") { // on public.orders o
+		ts = ts[:last]
+	}
+	i := -1
+	return ts.Join(line, func(t sqltext.Token) string {
+		if i++; ts.Is(i+1, ".") && !ts.Is(i-1, "on") && !ts.Is(i+3, "(") && slices.Contains(aliases, t.Value()) {
+			return fmt.Sprint("#", slices.Index(aliases, t.Value()))
+		}
+		return t.Text
+	})
 }

@@ -16,7 +16,7 @@ func TestTheModelSeesOnlyWhatTheRoleMaySelect(t *testing.T) {
 func TestNoValueLeavesUnlessShared(t *testing.T) {
 	const setup = `create table notes(body jsonb); insert into notes values ('{"hidden_key": 1}')`
 	attempts := []string{
-		"-- trial\nselect name, body from customers, notes, generate_series(1, 77777 / 3)",
+		"-- trial\nselect name, body from customers, notes, generate_series(1, 777 / 3) limit 775",
 		"select name::int from customers",
 		"select count(*) from customers",
 	}
@@ -24,12 +24,12 @@ func TestNoValueLeavesUnlessShared(t *testing.T) {
 	f.submit(attempts...)
 	f.connect().expect("nl: who is in oslo?", "3")
 	contains(t, f.shown(), "name | body", "22P02")
-	lacks(t, f.shown(), "Ada", "Oslo", "hidden_key", "77775")
+	lacks(t, f.shown(), "Ada", "Oslo", "hidden_key", "(775 rows)")
 
 	f = start(t, setup, shareValues)
 	f.submit(attempts...)
 	f.connect().expect("nl: who is in oslo?", "3")
-	contains(t, f.shown(), `"Ada"`, "Oslo", "hidden_key", "77775")
+	contains(t, f.shown(), `"Ada"`, "Oslo", "hidden_key", "(775 rows)")
 }
 
 func TestLiteralsOfAFailingQueryAreMasked(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"pgjury/cache"
 	"pgjury/ensemble"
+	"pgjury/internal/knowledge"
 	"pgjury/internal/marker"
 	"pgjury/internal/repair"
-	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
 	"pgjury/wire"
 )
@@ -36,55 +36,84 @@ func (r reply) ran(err error) error {
 	return err
 }
 
-// resolve turns a question, a complaint or a SHOW into SQL. parse is nil in a simple Query.
+// resolve turns one of our statements into SQL. parse is nil in a simple Query.
 func (c *client) resolve(ctx context.Context, s marker.Statement, parse *pgproto3.Parse) (reply, error) {
-	if s.Kind == marker.Show {
+	switch {
+	case s.Kind == marker.Show:
 		return c.show(s.Name)
+	case s.Kind == marker.Call:
+		return c.resolveCall(ctx, s, parse != nil)
+	case s.Complains():
+		return c.resolveComplaint(ctx, s, parse)
+	case asksForHelp.MatchString(s.Text):
+		return c.show("help")
 	}
-	j, err := c.jobFor(s, parse)
-	if err != nil {
-		return reply{}, err
-	}
-	scope, err := c.readScope(ctx)
-	if err != nil {
-		return reply{}, err
-	}
-	r, err := c.settle(ctx, scope, j)
+	r, err := c.answer(ctx, job{question: c.decode(s.Text), converses: true})
 	if refusal, ok := errors.AsType[*ensemble.NoAnswer](err); ok && refusal.Kind == ensemble.AsksForWrite && s.Kind == marker.AskSQL {
 		r.sql, err = refusal.Candidates[0].SQL, nil
 	}
 	if err != nil {
 		return reply{}, err
 	}
-	c.previous = append(c.previous[:0], c.encode(r.sql)...)
-	unbound := sqltext.Parameters(j.sql) != nil
-	binds := unbound && parse != nil && s.SQL != ""
-	if s.Kind != marker.AskSQL && !j.writes() && (!unbound || binds && !j.slow) {
-		return r, nil
+	if c.previous = append(c.previous[:0], c.encode(r.sql)...); s.Kind == marker.AskSQL {
+		return reply{sql: selectText("sql", r.sql)}, nil
 	}
-	if binds { // the client will send its values all the same
-		described := sandbox.Prepared{SQL: r.sql, Parameters: parse.ParameterOIDs}
-		err = c.db.Describe(ctx, &described)
-		parse.ParameterOIDs = described.Parameters
-	}
-	return reply{sql: selectText("sql", r.sql)}, err
+	return r, nil
 }
 
-func (c *client) jobFor(s marker.Statement, parse *pgproto3.Parse) (job, error) {
-	question := c.decode(s.Text)
-	switch {
-	case c.service.config.Model == nil:
-		return job{}, wire.Errorf("55000", "questions are turned off: the proxy runs with --model none")
-	case question == "":
-		return job{}, wire.Errorf("42601", "the question is empty").WithHint("Write it after the marker, as in: nl: how many orders are there?")
-	case len(s.Text) > maxText:
-		return job{}, wire.Errorf("54000", "the question is longer than %d kB", maxText>>10)
-	case !s.Complains():
-		return job{question: question}, nil
-	case parse == nil:
-		return c.complaintJob(s, question, nil)
+// answer returns the SQL for a question or complaint: the team's own, or else a jury's.
+func (c *client) answer(ctx context.Context, j job) (r reply, err error) {
+	if j.question == "" {
+		return r, wire.Errorf("42601", "the question is empty").WithHint("Write it after the marker, as in: nl: how many orders are there?")
 	}
-	return c.complaintJob(s, question, parse.ParameterOIDs)
+	s, err := c.readScope(ctx)
+	if err != nil {
+		return r, err
+	}
+	if j.converses {
+		j = c.conversation.open(s.role, j.question)
+		defer func() {
+			if err == nil {
+				c.conversation.last = exchange{j.question, r.written}
+			}
+		}()
+	}
+	if len(j.question) > maxText {
+		return r, wire.Errorf("54000", "the question, with any that it follows up on, is longer than %d kB", maxText>>10)
+	}
+	if j.knowledge, err = c.service.config.Knowledge.Current(); err != nil {
+		c.tell("WARNING", "F0000", "the proxy goes on with its earlier knowledge: "+err.Error())
+	}
+	if r, err = c.checkedAnswer(ctx, s, j); r.sql != "" || err != nil {
+		return r, err
+	}
+	if c.service.config.Model == nil {
+		return r, wire.Errorf("55000", "questions are turned off: the proxy runs with --model none")
+	}
+	return c.settle(ctx, s, j)
+}
+
+// checkedAnswer returns the SQL that the knowledge has for this very question, if the role can use it.
+func (c *client) checkedAnswer(ctx context.Context, s *scope, j job) (reply, error) {
+	if j.sql != "" || c.experiment != nil {
+		return reply{}, nil
+	}
+	for _, e := range j.knowledge.Exact(s.database, j.question) {
+		schema, err := c.schemaOf(ctx, s)
+		if err != nil {
+			return reply{}, err
+		} else if !schema.Finds(e.Statement) {
+			continue
+		}
+		r := reply{sql: e.Statement.SQL, written: e.Statement}
+		if err := c.recheck(ctx, s, r); err != nil {
+			return reply{}, err
+		}
+		c.last = []lastRow{{skill: "(knowledge)", sql: r.sql, outcome: e.Position}}
+		c.notice(s, "checked SQL, from "+e.Position+"\n"+r.sql)
+		return r, nil
+	}
+	return reply{}, nil
 }
 
 func (c *client) show(name string) (reply, error) {
@@ -92,6 +121,8 @@ func (c *client) show(name string) (reply, error) {
 	switch {
 	case err != nil:
 		return reply{}, err
+	case name == "help":
+		return reply{sql: selectHelp(scope.Settings)}, nil
 	case name == "last":
 		return reply{sql: selectLast(c.last)}, nil
 	case name == "repairs":
@@ -108,6 +139,10 @@ type job struct {
 	failure    *repair.Failure
 	procedure  ensemble.Procedure
 	slow       bool // the complaint is about speed alone
+
+	converses bool     // the question is part of the client's conversation
+	earlier   exchange // that it follows up on
+	knowledge *knowledge.Base
 }
 
 func (j job) writes() bool { return j.sql != "" && !sqltext.LooksLikeRead(j.sql) }
@@ -115,7 +150,19 @@ func (j job) writes() bool { return j.sql != "" && !sqltext.LooksLikeRead(j.sql)
 type decisionKey struct {
 	view
 	question, sql, parameters string
+	earlier, knowledge        string
 	k                         int
+}
+
+func (j job) key(s *scope) decisionKey {
+	key := decisionKey{view: s.view, question: j.question, sql: j.sql, parameters: fmt.Sprint(j.parameters), k: s.K}
+	if j.earlier.statement != nil {
+		key.earlier = j.earlier.statement.SQL
+	}
+	if j.knowledge != nil {
+		key.knowledge = j.knowledge.Version
+	}
+	return key
 }
 
 // decision is all that requests share of a jury's run.
@@ -131,7 +178,7 @@ func (c *client) settle(ctx context.Context, s *scope, j job) (reply, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, errTimeout)
 	defer cancel()
 	start, memo := time.Now(), c.service.decisions
-	key := decisionKey{s.view, j.question, j.sql, fmt.Sprint(j.parameters), s.K}
+	key := j.key(s)
 	c.last = nil
 	d, fresh, err := remember(ctx, c, s, memo, key, func(w *waiting) (decision, cache.Sharing, error) {
 		d, sharing := c.convene(ctx, s, j, w.progress)
@@ -149,6 +196,9 @@ func (c *client) settle(ctx context.Context, s *scope, j job) (reply, error) {
 		if err := c.recheck(ctx, s, r); err != nil {
 			return reply{}, err
 		}
+	}
+	if j.earlier.question != "" {
+		source += ", as a follow-up to: " + j.earlier.question
 	}
 	c.notice(s, fmt.Sprintf("%s (%s)\n%s", d.vote, source, r.sql))
 	return r, nil
@@ -181,50 +231,6 @@ func (c *client) recheck(ctx context.Context, s *scope, r reply) error {
 	if r.written == nil {
 		return nil
 	}
-	_, err := c.service.knowledgeOf(s.view).guard.Check(ctx, &c.db, r.written)
+	_, err := c.service.factsOf(s.view).guard.Check(ctx, &c.db, r.written)
 	return err
-}
-
-// convene runs a jury on the client's connection.
-func (c *client) convene(ctx context.Context, s *scope, j job, progress func(string)) (decision, cache.Sharing) {
-	config, start := &c.service.config, time.Now()
-	// One runaway trial must not use up the time of all.
-	c.db.Limit(s.Timeout / 2)
-	defer c.db.Limit(s.Timeout)
-	trials, task, err := c.newTrials(ctx, s, j)
-	if err != nil {
-		return decision{err: err}, cache.Private
-	}
-	jury := ensemble.Jury{Model: config.Model, Skills: config.Skills, K: s.K, Procedure: j.procedure, Serial: config.Serial, Progress: progress}
-	if c.experiment != nil {
-		c.experiment.Adjust(&jury)
-	}
-	verdict, err := jury.Decide(ctx, trials, task)
-	if trials.review != nil && ctx.Err() == nil {
-		if sql, summary := trials.review.cheapest(verdict.Agents); sql != "" {
-			verdict.SQL, verdict.Summary, err = sql, summary, nil
-		}
-	}
-	shown := trials.restored(verdict)
-	if c.last = lastRows(shown); c.experiment != nil {
-		c.experiment.Observe(shown)
-	}
-	config.Log.Info("jury finished", "database", s.database, "role", s.role, "repair", j.failure != nil, "answered", err == nil,
-		"votes", verdict.Votes, "k", verdict.K, "time", time.Since(start).Round(time.Millisecond),
-		"prompt_tokens", verdict.Usage.Prompt, "cached_tokens", verdict.Usage.Cached, "completion_tokens", verdict.Usage.Completion)
-
-	refusal, refused := errors.AsType[*ensemble.NoAnswer](err)
-	switch {
-	case err == nil:
-		d := decision{agreeing: trials.agreeing(verdict), vote: verdict.Summary}
-		if trials.mayHoldSecrets(verdict) || ctx.Err() != nil { // or the vote was cut short
-			return d, cache.Private
-		}
-		return d, cache.Kept
-	case !refused || trials.mayHoldSecrets(verdict):
-		return decision{err: err, unlucky: trials.unlucky}, cache.Private
-	case j.failure != nil && !trials.unlucky: // an application sends the same bad query again and again
-		return decision{err: refusal}, cache.Kept
-	}
-	return decision{err: refusal}, cache.Waiting
 }

@@ -176,7 +176,7 @@ func (c *client) askJury(ctx context.Context, s *scope, j job, schema *catalog.S
 	if why := c.noUseForJury(s, j, schema); why != "" {
 		return "", remedy{doubt: why}, cache.Kept, nil
 	}
-	if err := c.service.health.check(s, c.service.modelStatus("")); err != nil {
+	if err := c.service.health.check(s, c.service.modelStatus("")); err != nil && c.experiment == nil {
 		return "", remedy{}, cache.Private, err
 	}
 	start := time.Now()
@@ -211,6 +211,8 @@ func (c *client) noUseForJury(s *scope, j job, schema *catalog.Schema) string {
 		return "no rule applies, and the proxy runs with --model none"
 	case j.failure.Code == pgerrcode.InsufficientPrivilege:
 		return "the role lacks a privilege"
+	case schema.Conceals(j.sql):
+		return errConcealed.Message
 	case !config.ShareValues && !sqltext.Maskable(j.sql):
 		return errUnmaskable.Message
 	case s.Repair == repairSafe && repair.Hopeless(schema, j.sql, *j.failure):

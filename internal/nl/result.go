@@ -59,7 +59,7 @@ func (r *result) add(row [][]byte) {
 // preview withholds even the exact number of rows along with the values,
 // since a query can make that number any value it likes.
 func (r *result) preview() string {
-	count := fmt.Sprintf("(%d rows)", r.rows)
+	count := countRows(r.rows)
 	switch {
 	case r.rows == 0:
 		count = "(no rows)"
@@ -70,6 +70,8 @@ func (r *result) preview() string {
 	}
 	return strings.Join(append(append([]string{previewLine(r.columns)}, r.shown...), count), "\n")
 }
+
+func countRows(n int) string { return fmt.Sprintf("(%d rows)", n) }
 
 func previewLine(cells []string) string {
 	if len(cells) > previewColumns {

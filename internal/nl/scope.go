@@ -100,8 +100,8 @@ var errStale error = wire.Errorf("40001", "could not check pgjury's SQL: a view 
 // examplesLast is how long the example values in a schema are used.
 const examplesLast = 10 * time.Minute
 
-// knowledge is what has been read from the catalog for one view.
-type knowledge struct {
+// facts are what has been read from the catalog for one view.
+type facts struct {
 	guard *guard.Guard
 
 	mu     sync.Mutex
@@ -109,28 +109,25 @@ type knowledge struct {
 	loaded time.Time
 }
 
-func (s *Service) knowledgeOf(v view) *knowledge {
-	k, ok := s.knowledge.Get(v)
+func (s *Service) factsOf(v view) *facts {
+	k, ok := s.facts.Get(v)
 	if !ok {
-		k = &knowledge{guard: guard.New()}
-		s.knowledge.Add(v, k)
+		k = &facts{guard: guard.New()}
+		s.facts.Add(v, k)
 	}
 	return k
 }
 
 // schemaOf loads outside the lock, so that no client waits on another's connection.
 func (c *client) schemaOf(ctx context.Context, s *scope) (*catalog.Schema, error) {
-	if s.writing && c.service.config.ShareValues { // its examples may be uncommitted
-		return catalog.Load(ctx, &c.db)
-	}
-	k := c.service.knowledgeOf(s.view)
+	k := c.service.factsOf(s.view)
 	k.mu.Lock()
 	schema, loaded := k.schema, k.loaded
 	k.mu.Unlock()
 	if time.Since(loaded) < examplesLast {
 		return schema, nil
 	}
-	schema, err := catalog.Load(ctx, &c.db)
+	schema, err := catalog.Load(ctx, &c.db, c.service.config.Catalog)
 	if err == nil {
 		k.mu.Lock()
 		defer k.mu.Unlock()

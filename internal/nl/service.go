@@ -8,6 +8,11 @@
 //	settings.go  SET, RESET and SHOW
 //	scope.go     who is asking, and of which schema
 //	question.go  from a question to SQL, through the cache
+//	conversation.go  follow-ups
+//	call.go      nl.ask()
+//	help.go      nl: help
+//	convene.go   one jury's run, and who may share it
+//	briefing.go  what the agents are told, and the way back from masked SQL
 //	waiting.go   progress notices and keep-alives while the jury is out
 //	failure.go   which failures are for repair, and the precheck in a transaction
 //	repair.go    answering a request that failed
@@ -31,18 +36,22 @@ import (
 
 	"pgjury/cache"
 	"pgjury/ensemble"
+	"pgjury/internal/catalog"
+	"pgjury/internal/knowledge"
 	"pgjury/skills"
 	"pgjury/wire"
 )
 
 // Config holds the operator's choices. It is fixed for the life of a Service,
-// which is why none of it is part of a cache key.
+// which is why none of it but the knowledge is part of a cache key.
 type Config struct {
 	Model       ensemble.Model // nil turns questions off, and leaves repairs to the rules
 	ModelStatus func() string  // optional: why the model is not ready yet, or ""
 	Serial      bool           // the model serves one request at a time
 	Skills      []skills.Skill // empty means the built-in ones
 	ShareValues bool           // the model may see values from rows
+	Catalog     catalog.Options
+	Knowledge   *knowledge.Folder // may be nil
 
 	Defaults   Settings
 	MaxK       int
@@ -54,7 +63,7 @@ type Config struct {
 // Service answers for all clients of one backend.
 type Service struct {
 	config    Config
-	knowledge *lru.Cache[view, *knowledge]
+	facts     *lru.Cache[view, *facts]
 	decisions *cache.Memo[decisionKey, decision]
 	remedies  *cache.Memo[remedyKey, remedy]
 	trusted   trusted
@@ -69,9 +78,9 @@ const (
 
 // New returns a Service with empty caches.
 func New(config Config) *Service {
-	knowledge, _ := lru.New[view, *knowledge](keptViews)
+	facts, _ := lru.New[view, *facts](keptViews)
 	return &Service{
-		config: config, knowledge: knowledge, trusted: trusted{seed: maphash.MakeSeed()},
+		config: config, facts: facts, trusted: trusted{seed: maphash.MakeSeed()},
 		decisions: cache.NewMemo[decisionKey, decision](keptDecisions), remedies: cache.NewMemo[remedyKey, remedy](keptDecisions),
 	}
 }

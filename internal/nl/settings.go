@@ -34,17 +34,18 @@ const (
 
 // setting reads a value into Settings, within the operator's limits, and shows it again.
 type setting struct {
-	parse func(s *Settings, value string, limits *Config) error
-	show  func(s Settings) string
+	parse   func(s *Settings, value string, limits *Config) error
+	show    func(s Settings) string
+	meaning string
 }
 
 var settings = map[string]setting{
-	"k":       {parseK, func(s Settings) string { return strconv.Itoa(s.K) }},
-	"timeout": timeSetting(func(s *Settings) *time.Duration { return &s.Timeout }),
-	"cache":   {parseCache, func(s Settings) string { return map[bool]string{true: "on", false: "off"}[s.Cache] }},
-	"repair":  {parseRepair, func(s Settings) string { return s.Repair }},
+	"k":       {parseK, func(s Settings) string { return strconv.Itoa(s.K) }, "the most agents for a question"},
+	"timeout": timeSetting(func(s *Settings) *time.Duration { return &s.Timeout }, "the time for a question"),
+	"cache":   {parseCache, func(s Settings) string { return map[bool]string{true: "on", false: "off"}[s.Cache] }, "reuse the SQL of a question that was asked before"},
+	"repair":  {parseRepair, func(s Settings) string { return s.Repair }, "what is done about a failing read: off, suggest, safe or eager"},
 
-	"repair_timeout": timeSetting(func(s *Settings) *time.Duration { return &s.RepairTimeout }),
+	"repair_timeout": timeSetting(func(s *Settings) *time.Duration { return &s.RepairTimeout }, "the time for a repair"),
 }
 
 var settingNames = slices.Sorted(maps.Keys(settings))
@@ -56,7 +57,7 @@ func parseK(s *Settings, value string, limits *Config) (err error) {
 	return nil
 }
 
-func timeSetting(field func(*Settings) *time.Duration) setting {
+func timeSetting(field func(*Settings) *time.Duration, meaning string) setting {
 	parse := func(s *Settings, value string, limits *Config) error {
 		d, err := parseDuration(value)
 		if err != nil || d < 0 || d > limits.MaxTimeout {
@@ -65,7 +66,7 @@ func timeSetting(field func(*Settings) *time.Duration) setting {
 		*field(s) = cmp.Or(d, limits.MaxTimeout) // as in Postgres, 0 asks for no limit
 		return nil
 	}
-	return setting{parse, func(s Settings) string { return formatDuration(*field(&s)) }}
+	return setting{parse, func(s Settings) string { return formatDuration(*field(&s)) }, meaning}
 }
 
 func parseCache(s *Settings, value string, _ *Config) error {

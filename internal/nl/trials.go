@@ -3,8 +3,10 @@ package nl
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 
@@ -17,7 +19,7 @@ import (
 )
 
 // trials is the ensemble.Database of one run. Every text that reaches a model
-// about the client's data or SQL is made here.
+// about the client's data or SQL is made by it.
 type trials struct {
 	db     *sandbox.Conn
 	guard  *guard.Guard
@@ -26,7 +28,10 @@ type trials struct {
 	dry    bool            // proposals are parsed but not run: they write, or their parameters have no values yet
 	review *review         // of a complaint's statement, if that runs
 	values bool            // the model may see them
-	masked *sqltext.Masked // the job's SQL, if it may not
+	masked *sqltext.Masked // the SQL that it is shown, if it may not
+
+	described catalog.Description
+	maxCost   float64 // of a plan that could finish in time
 
 	// A model may have seen rows that another connection of this role cannot:
 	// as examples in the schema, or in the outcome of a trial.
@@ -34,48 +39,29 @@ type trials struct {
 
 	unlucky bool // a trial failed through no fault of its SQL
 	ran     map[string]*sqltext.Statement
+	byWork  map[string]ensemble.Result
 }
 
-func (c *client) newTrials(ctx context.Context, s *scope, j job) (*trials, ensemble.Task, error) {
-	schema, err := c.schemaOf(ctx, s)
-	if err != nil {
-		return nil, ensemble.Task{}, err
-	}
+func (c *client) newTrials(ctx context.Context, s *scope, j job) (_ *trials, task ensemble.Task, err error) {
+	config := &c.service.config
 	t := &trials{
-		db: &c.db, guard: c.service.knowledgeOf(s.view).guard, schema: schema,
-		values: c.service.config.ShareValues, ran: map[string]*sqltext.Statement{},
-		job: j, dry: j.writes() || sqltext.Parameters(j.sql) != nil,
+		db: &c.db, guard: c.service.factsOf(s.view).guard, values: config.ShareValues,
+		job: j, dry: j.writes() || sqltext.Parameters(j.sql) != nil, maxCost: costPerSecond * s.Timeout.Seconds() / 2,
+		ran: map[string]*sqltext.Statement{}, byWork: map[string]ensemble.Result{},
 	}
-	t.exposedInSchema = t.values && s.writing
-	task := ensemble.Task{Question: j.question, SQL: j.sql}
-	if j.sql != "" && !t.values {
-		t.masked = sqltext.Mask(j.sql, schema.Has)
-		task.SQL = t.masked.SQL
+	if t.exposedInSchema = s.writing && (t.values || j.question != ""); t.exposedInSchema { // its samples may be uncommitted
+		t.schema, err = catalog.Load(ctx, &c.db, config.Catalog)
+	} else {
+		t.schema, err = c.schemaOf(ctx, s)
 	}
-	switch {
-	case j.failure != nil && t.values:
-		task.Error = j.failure.Message
-	case j.failure != nil:
-		task.Error = t.explainMasked(ctx, task.SQL, j.failure.Code)
-	case j.sql != "":
-		task.Question, task.Complaint = "", j.question
-		if err := t.examine(ctx, &task); err != nil {
-			return nil, task, err
-		}
+	if err != nil {
+		return nil, task, err
+	} else if t.schema.Conceals(j.sql) {
+		return nil, task, errConcealed
 	}
-	description, err := schema.Describe(ctx, &c.db, j.question+" "+task.SQL, t.values)
-	task.Schema, task.Hints = description.Schema, description.Hints
-	for _, example := range description.Examples {
-		task.Examples = append(task.Examples, ensemble.Example(example))
-	}
+	notes, solved := c.recollect(s, t.schema, j)
+	task, err = t.brief(ctx, notes, solved)
 	return t, task, err
-}
-
-func (t *trials) restore(sql string) string {
-	if t.masked == nil {
-		return sql
-	}
-	return t.masked.Restore(sql)
 }
 
 // restored returns a copy of the verdict that the client may see, and a model may not.
@@ -97,6 +83,9 @@ func (t *trials) vet(ctx context.Context, sql string) (*sqltext.Statement, guard
 	if t.job.sql != "" && !slices.Equal(sqltext.Parameters(sql), sqltext.Parameters(t.job.sql)) {
 		return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must have the same $n parameters as the statement to fix"}
 	}
+	if err := t.schema.Admit(statement); err != nil && !statement.Write {
+		return nil, guard.Reach{}, &ensemble.Rejection{Reason: err.Error()}
+	}
 	if t.job.writes() {
 		if !statement.Write && !statement.Locks {
 			return nil, guard.Reach{}, &ensemble.Rejection{Reason: "it must be the same kind of statement as the one to fix"}
@@ -111,7 +100,7 @@ func (t *trials) vet(ctx context.Context, sql string) (*sqltext.Statement, guard
 }
 
 // try runs sql as it is written.
-func (t *trials) try(ctx context.Context, sql string) (ensemble.Result, error) {
+func (t *trials) try(ctx context.Context, sql string, trial bool) (ensemble.Result, error) {
 	statement, reach, err := t.vet(ctx, sql)
 	if restored := t.restore(sql); err == nil && restored != sql {
 		statement, reach, err = t.vet(ctx, restored)
@@ -128,10 +117,43 @@ func (t *trials) try(ctx context.Context, sql string) (ensemble.Result, error) {
 	t.ran[sql] = statement
 	t.exposedInTrial = t.exposedInTrial || t.values && reach.Filtered
 
-	result, err := t.run(ctx, sql, statement)
-	if err == nil && t.review != nil {
+	result, err := t.weigh(ctx, sql, statement, trial)
+	if err == nil && t.review != nil && !result.Partial {
 		err = t.review.hold(ctx, t, sql, result)
 	}
+	return result, err
+}
+
+// weigh runs a statement unless its plan is hopeless, or is that of one which has run.
+func (t *trials) weigh(ctx context.Context, sql string, statement *sqltext.Statement, trial bool) (ensemble.Result, error) {
+	if t.dry {
+		return t.run(ctx, sql, statement)
+	}
+	p, err := t.plan(ctx, statement)
+	if failure, ok := errors.AsType[*wire.Error](err); ok && unlucky(failure) && ctx.Err() == nil {
+		t.unlucky = true
+		return ensemble.Result{}, &ensemble.Rejection{Reason: nameOf(failure.Code)}
+	} else if err != nil { // running it tells what may be said of the error
+		return t.run(ctx, sql, statement)
+	}
+	if trial && p.Rows > rowsWorthSaving {
+		first := *statement
+		first.SQL = fmt.Sprintf("SELECT * FROM (%s) trial LIMIT %d", statement.SQL, previewRows+1)
+		result, err := t.weigh(ctx, sql, &first, false)
+		result.Preview, result.Partial = strings.Replace(result.Preview, countRows(previewRows+1), "(many rows)", 1), true
+		return result, err
+	}
+	if p.Cost > t.maxCost && !t.job.slow {
+		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query would take too long: check that every join has its condition"}
+	}
+	work := t.workOf(ctx, statement, p)
+	result, known := t.byWork[work]
+	if !known {
+		if result, err = t.run(ctx, sql, statement); err == nil && work != "" {
+			t.byWork[work] = result
+		}
+	}
+	result.Ordered = statement.Ordered
 	return result, err
 }
 
@@ -152,7 +174,7 @@ func (t *trials) run(ctx context.Context, sql string, statement *sqltext.Stateme
 		result.hasher.Add([][]byte{[]byte(sqltext.Canonical(statement.SQL))})
 		return ensemble.Result{Digest: result.hasher.Sum(), Rows: 1, Preview: "(valid, but not run)"}, nil
 	}
-	return ensemble.Result{Digest: result.hasher.Sum(), Rows: result.rows, Ordered: statement.Ordered, Preview: result.preview()}, nil
+	return ensemble.Result{Digest: result.hasher.Sum(), Rows: result.rows, Preview: result.preview()}, nil
 }
 
 // unlucky picks the classes of locks, deadlocks, resources and timeouts.
@@ -185,7 +207,7 @@ func (t *trials) explain(ctx context.Context, sql string, failure *wire.Error, r
 	switch {
 	case running && !t.values: // it may quote a row
 		return nameOf(failure.Code)
-	case t.masked != nil:
+	case !t.values && t.restore(sql) != sql:
 		return t.explainMasked(ctx, sql, failure.Code)
 	}
 	return t.fullText(failure)
@@ -215,6 +237,6 @@ var quotedName = regexp.MustCompile(`"(?:[^"]*\.)?([^".]*)"`)
 // mentionsOnlyVisible keeps out the server's suggestion of a column that the role may not select.
 func (t *trials) mentionsOnlyVisible(hint string) bool {
 	return !slices.ContainsFunc(quotedName.FindAllStringSubmatch(hint, -1), func(match []string) bool {
-		return !t.schema.Has(match[1])
+		return !t.schema.Shows(match[1])
 	})
 }

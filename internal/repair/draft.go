@@ -10,29 +10,30 @@ import (
 const maxRejoins = 4
 
 // Finish is like Mend for a model's draft, and returns "" if the server still
-// refuses it. Unlike a client's statement a draft is only one vote, so doubtful
-// steps are taken too, and its joins may be rebuilt.
-func Finish(ctx context.Context, check Check, schema *catalog.Schema, sql string, first Failure) (_ string, err error) {
-	failure := &first
-	for n := 0; n < maxRejoins && failure != nil && err == nil; n++ {
-		before := sql
-		if s := read(schema, sql); failure.Position > 0 && !failure.inGrammar() {
-			sql = s.apply(s.rejoin(s.place(s.tokenAt(offset(sql, failure.Position))).block))
+// refuses it. The client sees the draft's SQL and never wrote it, so doubtful
+// steps are taken too, and where no rule helps its joins may be rebuilt.
+func Finish(ctx context.Context, check Check, schema *catalog.Schema, sql string, failure Failure) (string, error) {
+	for range maxRejoins {
+		fix, err := Mend(ctx, check, schema, sql, failure)
+		if err != nil {
+			return "", err
+		} else if fix.Failure == nil {
+			return fix.SQL, nil
 		}
-		if sql != before {
-			failure, err = check(ctx, sql)
-		}
-		if failure != nil && err == nil {
-			var fix Fix
-			fix, err = Mend(ctx, check, schema, sql, *failure)
-			sql, failure = fix.SQL, fix.Failure
-		}
-		if sql == before {
+		s := read(schema, fix.SQL)
+		if fix.Failure.Position <= 0 || fix.Failure.inGrammar() {
 			break
 		}
+		if sql = s.apply(s.rejoin(s.place(s.tokenAt(offset(fix.SQL, fix.Failure.Position))).block)); sql == fix.SQL {
+			break
+		}
+		next, err := check(ctx, sql)
+		if err != nil {
+			return "", err
+		} else if next == nil {
+			return sql, nil
+		}
+		failure = *next
 	}
-	if failure != nil || err != nil {
-		return "", err
-	}
-	return sql, nil
+	return "", nil
 }

@@ -36,7 +36,7 @@ type database struct {
 func open(t testing.TB, setup string) *database {
 	db := &database{conn: pgtest.NewDB(t, setup).Connect(t).PgConn()}
 	var err error
-	if db.schema, err = catalog.Load(t.Context(), db); err != nil {
+	if db.schema, err = catalog.Load(t.Context(), db, catalog.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	return db

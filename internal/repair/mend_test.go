@@ -241,7 +241,7 @@ func TestWhatTheRoleMayNotReadIsNoSlip(t *testing.T) {
 		grant select (name, color, total) on people to pg_monitor; grant select on orders to pg_monitor`)
 	db.table(t, `set role pg_monitor`)
 	var err error
-	if db.schema, err = catalog.Load(t.Context(), db); err != nil {
+	if db.schema, err = catalog.Load(t.Context(), db, catalog.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	for sql, tempting := range map[string]string{

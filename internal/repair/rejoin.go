@@ -42,7 +42,7 @@ func (s *statement) rejoin(b *block) (edits []edit) {
 			return nil
 		}
 	}
-	if !t.grow(slices.Concat(t.named, homes)) {
+	if !t.grow(slices.Concat(t.named, homes)) || !t.keepsConditions() || t.inflatesCount() {
 		return nil
 	}
 	for i, r := range refs {
@@ -66,7 +66,7 @@ func (s *statement) rejoin(b *block) (edits []edit) {
 func (t *joinTree) readSources() bool {
 	for _, src := range t.block.sources {
 		r := t.relation(t.name(src.table))
-		if src.table == 0 || t.block.with != nil || r == nil || t.written[r] != nil || !t.onlyEquates(src.on) {
+		if src.table == 0 || t.block.with != nil || r == nil || t.written[r] != nil || !t.onlyEquates(src.on) || t.Is(src.to, "tablesample") {
 			return false
 		}
 		t.written[r], t.optional[r], t.named = src, src.join == "left", append(t.named, r)
@@ -118,6 +118,9 @@ func has(r *catalog.Relation, name string) bool {
 	return r != nil && slices.ContainsFunc(r.Columns, func(c catalog.Column) bool { return c.Name == name && !c.Hidden })
 }
 
+// Where the draft's tables lack one of these, it more likely misnamed their column than meant another's.
+var everyTableHas = set(`id name title label description code type kind status value date`)
+
 // home returns the table of r: the one that it names, or else the nearest that has such a column.
 func (t *joinTree) home(r ref) *catalog.Relation {
 	named := t.relation(r.qualifier)
@@ -130,6 +133,9 @@ func (t *joinTree) home(r ref) *catalog.Relation {
 	for ring, seen := t.named, map[*catalog.Relation]bool{}; len(ring) > 0; {
 		if owners := slices.DeleteFunc(slices.Clone(ring), func(table *catalog.Relation) bool { return !has(table, r.name) }); len(owners) > 0 {
 			if slices.ContainsFunc(owners[1:], func(other *catalog.Relation) bool { return !linkedBy(owners[0], other, r.name) }) {
+				return nil
+			}
+			if r.clause == "select" && everyTableHas[r.name] && t.written[owners[0]] == nil {
 				return nil
 			}
 			return owners[0]
@@ -214,16 +220,47 @@ func (t *joinTree) asWritten() bool {
 	return len(t.tables) == len(t.named) && !slices.ContainsFunc(t.tables[1:], func(table *catalog.Relation) bool { return !t.spellsOut(t.via[table]) })
 }
 
-// inflates reports whether r is summed or averaged over rows that a table of our own adding repeats.
-func (t *joinTree) inflates(r ref, home *catalog.Relation) bool {
-	summed := false
-	for i := t.enclosing(r.from); i >= 0; i = t.enclosing(i) {
-		summed = summed || t.Is(i-1, "sum", "avg")
+// keepsConditions reports whether each equality in the draft's joins that the server could check is still there.
+func (t *joinTree) keepsConditions() bool {
+	var kept [][2]column
+	for _, l := range t.via {
+		for i := range l.Columns {
+			child, parent := column{t.written[l.Child], l.Columns[i]}, column{t.written[l.Parent], l.Targets[i]}
+			kept = append(kept, [2]column{child, parent}, [2]column{parent, child})
+		}
 	}
-	return summed && slices.ContainsFunc(t.tables[1:], func(table *catalog.Relation) bool {
-		l := t.via[table]
-		onParentsSide := t.beyond(home, table) == (table == l.Parent)
-		return onParentsSide && t.written[l.Child] == nil
+	return !slices.ContainsFunc(t.block.sources, func(src *source) bool {
+		return slices.ContainsFunc(t.joinEqualities(t.block, src), func(p [2]column) bool {
+			return p[0].typ() != "" && p[1].typ() != "" && !slices.Contains(kept, p)
+		})
+	})
+}
+
+// inflates reports whether r is in an aggregate that would change if its rows were repeated, and they are.
+func (t *joinTree) inflates(r ref, home *catalog.Relation) bool {
+	for i := t.enclosing(r.from); i >= 0; i = t.enclosing(i) {
+		if isAggregate(t.key(i-1)) && !t.Is(i-1, "min", "max") && !t.Is(i+1, "distinct") {
+			return t.repeatsRows(home)
+		}
+	}
+	return false
+}
+
+// inflatesCount is the like for count(*), which is of the rows of the draft's own tables.
+func (t *joinTree) inflatesCount() bool {
+	counts := t.block.extent.any(func(i int) bool {
+		return t.Is(i, "count") && (t.Is(i+2, "*") || t.isLiteral(i+2)) && t.place(i).block == t.block
+	})
+	return counts && t.repeatsRows(t.named[0])
+}
+
+// repeatsRows reports whether a join may give a row of table several partners, and the draft did not ask for that.
+func (t *joinTree) repeatsRows(table *catalog.Relation) bool {
+	return slices.ContainsFunc(t.tables[1:], func(joined *catalog.Relation) bool {
+		l := t.via[joined]
+		onParentsSide := t.beyond(table, joined) == (joined == l.Parent)
+		asked := t.written[table] != nil && t.written[l.Child] != nil && t.written[l.Parent] != nil
+		return !asked && (onParentsSide || !l.ToOne)
 	})
 }
 

@@ -39,6 +39,7 @@ func (s *Statement) read(stmt node) {
 	scalars := map[string]bool{} // aliases of functions in FROM, which need not be rows
 	var columns [][]string
 	walk(stmt, func(key string, n node) {
+		s.noteColumns(key, n)
 		switch key {
 		case "InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt", "intoClause":
 			s.Write = true
@@ -62,6 +63,27 @@ func (s *Statement) read(stmt node) {
 		}
 	}
 	s.Names = distinct(s.Names)
+}
+
+func (s *Statement) noteColumns(key string, n node) {
+	switch key {
+	case "RangeVar":
+		alias := n.child("alias")
+		s.Sources = append(s.Sources, Source{n.text("schemaname"), n.text("relname"), cmp.Or(alias.text("aliasname"), n.text("relname")), alias["colnames"] != nil})
+	case "CommonTableExpr":
+		s.With = append(s.With, n.text("ctename"))
+	case "ColumnRef":
+		path := parts(n.list("fields"))
+		if len(path) < len(n.list("fields")) {
+			path = append(path, "*")
+		}
+		s.Columns = append(s.Columns, path)
+	case "JoinExpr":
+		s.JoinsBlindly = s.JoinsBlindly || n["isNatural"] != nil || n["alias"] != nil
+		for _, name := range parts(n.list("usingClause")) {
+			s.Columns = append(s.Columns, []string{name})
+		}
+	}
 }
 
 // callsOnOlderServers returns what is syntax to our parser, such as

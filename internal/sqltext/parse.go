@@ -23,6 +23,18 @@ type Statement struct {
 	Locks   bool   // it has FOR UPDATE or the like, at any level
 	Ordered bool   // it has ORDER BY at the top level
 	Names   []Name // what a read mentions, sorted
+
+	Sources      []Source
+	With         []string   // the names of its common table expressions
+	Columns      [][]string // dotted names, which may end in "*"
+	JoinsBlindly bool       // a join is NATURAL or has an alias, and so uses columns unnamed
+}
+
+// A Source is a table in FROM.
+type Source struct {
+	Schema, Name string
+	Alias        string // or else its Name
+	Renames      bool   // its alias has a list of columns
 }
 
 // Parse parses exactly one statement, by the grammar of PostgreSQL 17.

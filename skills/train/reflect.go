@@ -26,24 +26,28 @@ var lessons = []ensemble.Message{
 	{Role: ensemble.User, Content: dossier("Write the query at once.", []Trace{{
 		Question: "How many kinds of jam are there?", Steps: []Step{{"SELECT count(c1) FROM t1", "wrong rows"}}, Gold: "SELECT count(DISTINCT c1) FROM t1",
 	}})},
-	{Role: ensemble.Assistant, Content: "Write the query at once. To count kinds, use count(DISTINCT ...)."},
+	{Role: ensemble.Assistant, Content: "For \"how many kinds\", use count(DISTINCT ...). Write the query at once."},
 	{Role: ensemble.User, Content: dossier("Start from the conditions.", []Trace{{
 		Question: "Which jars weigh more than the average?", Steps: []Step{{"SELECT c1 FROM t1 WHERE c2 > avg(c2)", "an error"}},
 		Gold: "SELECT c1 FROM t1 WHERE c2 > (SELECT avg(c2) FROM t1)",
 	}})},
-	{Role: ensemble.Assistant, Content: "Start from the conditions. To compare with an average, compute it in a subquery."},
+	{Role: ensemble.Assistant, Content: "For \"more than the average\", use WHERE ... > (SELECT avg(...) FROM ...). Start from the conditions."},
+	{Role: ensemble.User, Content: dossier("Keep it short.", []Trace{{
+		Question: "List the shelves by height, top first.", Steps: []Step{{"SELECT c1, c2 FROM t1", "wrong rows"}}, Gold: "SELECT c1 FROM t1 ORDER BY c2 DESC",
+	}})},
+	{Role: ensemble.Assistant, Content: "For \"top first\", use ORDER BY ... DESC, and do not select the sort key. Keep it short."},
 }
 
 func dossier(skill string, traces []Trace) string {
-	var lines []string
+	lines := []string{ensemble.Line("Skill", skill)}
 	for _, trace := range traces {
-		lines = append(lines, ensemble.Line("Case", trace.Question))
+		lines = append(lines, "", ensemble.Line("Case", general(trace.Question, trace.Names)))
 		for _, step := range trace.Steps {
 			lines = append(lines, ensemble.Line("Agent", step.SQL+" -- "+step.Fault))
 		}
-		lines = append(lines, ensemble.Line("Right", trace.Gold), "")
+		lines = append(lines, ensemble.Line("Right", trace.Gold))
 	}
-	return strings.Join(append(lines, ensemble.Line("Skill", skill)), "\n")
+	return strings.Join(lines, "\n")
 }
 
 var wrapping = regexp.MustCompile("(?i)^(```\\w*\\s*)?((new )?skill:)?|```$")
@@ -64,11 +68,25 @@ func (t *training) reflect(ctx context.Context, skill string, traces []Trace) (t
 	return text, "", err
 }
 
-// adds reports whether text mentions one of the names, in either number, that the old text does not.
+// adds reports whether text mentions one of the names that the old text does not.
 func adds(text, old string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		stem := regexp.QuoteMeta(strings.TrimSuffix(strings.ToLower(strings.ToValidUTF8(name, "")), "s"))
-		mention := regexp.MustCompile(`(?i)(^|[^\pL\pN])` + strings.ReplaceAll(stem, "_", "[_ ]") + `s?($|[^\pL\pN])`)
-		return len(stem) > 1 && mention.MatchString(text) && !mention.MatchString(old)
-	})
+	return slices.ContainsFunc(mentions(names), func(m *regexp.Regexp) bool { return m.MatchString(text) && !m.MatchString(old) })
+}
+
+// general takes the names out of a question, since a model would copy them into the skill.
+func general(question string, names []string) string {
+	for _, m := range mentions(names) {
+		question = m.ReplaceAllString(question, "${1}X$2")
+	}
+	return question
+}
+
+// mentions match each name as a word, in either number.
+func mentions(names []string) (all []*regexp.Regexp) {
+	for _, name := range names {
+		if stem := strings.TrimSuffix(strings.ToLower(strings.ToValidUTF8(name, "")), "s"); len(stem) > 1 {
+			all = append(all, regexp.MustCompile(`(?i)(^|[^\pL\pN])`+strings.ReplaceAll(regexp.QuoteMeta(stem), "_", "[_ ]")+`s?($|[^\pL\pN])`))
+		}
+	}
+	return all
 }

@@ -106,5 +106,5 @@ func (t *training) confirm(ctx context.Context, seat int, parent, child member, 
 	}
 	before, after, err := duel(seat, heldOut)
 	why = fmt.Sprintf("of %d held-out cases it solved %d, and its parent %d", len(heldOut), after, before)
-	return after > before || after == len(heldOut), why, err
+	return after > before, why, err
 }

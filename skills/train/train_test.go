@@ -53,8 +53,8 @@ func (p *planted) Try(_ context.Context, skill skills.Skill, seat int, cases []i
 
 func (p *planted) Complete(_ context.Context, req ensemble.Request) (ensemble.Reply, error) {
 	p.calls++
-	failed := strings.TrimPrefix(req.Messages[len(req.Messages)-1].Content, "Case: ")[:1]
-	return ensemble.Reply{Text: "Skill: " + p.rewrite(failed)}, nil
+	_, failed, _ := strings.Cut(req.Messages[len(req.Messages)-1].Content, "Case: ")
+	return ensemble.Reply{Text: "Skill: " + p.rewrite(failed[:1])}, nil
 }
 
 func (p *planted) train(budget int, start ...string) (skills.Record, error) {

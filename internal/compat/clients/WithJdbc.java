@@ -100,6 +100,11 @@ public class WithJdbc {
         question.setFetchSize(2);
         sayAll(question.executeQuery());
       }
+      case "ask" -> {
+        PreparedStatement question = conn.prepareStatement("select * from nl.ask(?)");
+        question.setString(1, System.getenv("QUESTION"));
+        sayAll(question.executeQuery());
+      }
       case "unanswerable" -> fails(conn.createStatement(), "-- nl: will it rain?");
       case "repair" -> script();
       case "repair_refused", "repair_committed" -> {

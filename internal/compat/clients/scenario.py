@@ -12,6 +12,7 @@ from typing import Any
 URL: str = os.environ["URL"]
 UNNAMED: bool = os.environ["UNNAMED"] == "true"
 PATIENCE: float = int(os.environ["PATIENCE_MS"]) / 1000
+QUESTION: str = os.environ["QUESTION"]
 RUNS: int = 7
 
 SELECT_PEOPLE: str = "select * from people"

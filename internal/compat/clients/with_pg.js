@@ -37,6 +37,7 @@ const fetchRows = async (sql, values) => {
 /** @type {Record<string, () => Promise<unknown[]>>} */
 const steps = {
   parameter: async () => [await one("select $1::int + 1", [41])],
+  ask: async () => [`{"id": ${(await one("select * from nl.ask($1)", [process.env.QUESTION])).id}}`],
   error: () => fails("select missing"),
   async rollback() {
     await client.query("begin");

@@ -36,6 +36,7 @@ const fetchOn = (on) => (query, values) => on.unsafe(query, values, { prepare: t
 
 s.play({
   parameter: async () => [await one(sql`select ${41}::int + 1`)],
+  ask: async () => [`{"id": ${(await one(sql`select * from nl.ask(${String(process.env.QUESTION)})`)).id}}`],
   error: () => fails(sql`select missing, ${1}::int`),
   async rollback() {
     await sql`begin`;

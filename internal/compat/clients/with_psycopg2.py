@@ -1,6 +1,7 @@
 """The scenario with psycopg 2."""
 
 import io
+import json
 import select
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from typing import Any
 
 import psycopg2
 from psycopg2.extras import RealDictCursor, execute_batch
-from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, URL, Lines, person, play, scripts
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, URL, Lines, person, play, scripts
 
 conn, other = psycopg2.connect(URL), psycopg2.connect(URL)
 conn.autocommit = other.autocommit = True
@@ -118,6 +119,7 @@ play({
     "prepared": lambda: repeat(SELECT_PEOPLE),
     "question": lambda: repeat(ASK_PEOPLE),
     "cursor": cursor,
+    "ask": lambda: map(json.dumps, row("select * from nl.ask(%s)", QUESTION)),
     "unanswerable": lambda: fails(ASK_IN_VAIN),
     **scripts(fetch, committed),
 })

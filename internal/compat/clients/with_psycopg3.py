@@ -1,5 +1,6 @@
 """The scenario with psycopg 3."""
 
+import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from typing import Any
 
 import psycopg
 from psycopg.rows import dict_row
-from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
 
 conn, other = psycopg.connect(URL, autocommit=True), psycopg.connect(URL, autocommit=True)
 if UNNAMED:
@@ -110,6 +111,7 @@ play({
     "question": lambda: repeat(ASK_PEOPLE),
     "cursor": cursor,
     "pipeline": pipeline,
+    "ask": lambda: map(json.dumps, row("select * from nl.ask(%s)", QUESTION)),
     "unanswerable": lambda: fails(ASK_IN_VAIN),
     **scripts(fetch, committed),
 })

@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"pgjury/internal/words"
+)
+
+const (
+	maxHints   = 8
+	maxPartial = 2  // values offered for a word that is part of them
+	tooCommon  = 20 // values that hold a word which tells nothing
+)
+
+// Matches are the values that a question names in full, longest first, then
+// those that it names in part, as "Zeppelin" does 'Led Zeppelin'.
+type Matches struct {
+	found  []match
+	values bool // the model may see them
+}
+
+// A match is an enum label or a stored value of a column.
+type match struct {
+	table        *table
+	column       *column
+	value, lower string
+	part         string // the question's word, if that is not the whole value
+}
+
+// Hints has a line such as customers.city = 'Oslo' for each match. If values
+// may not be shown it has only the question's own words: see Spelling.
+func (ms Matches) Hints() string {
+	var lines []string
+	for _, m := range ms.found {
+		name := m.table.name + "." + m.column.name
+		line := name + " = " + literal(m.value)
+		switch _, sure := ms.Spelling(m.column.bare, m.lower); {
+		case strings.HasSuffix(m.column.typ, "[]"):
+			line = literal(m.value) + " = ANY(" + name + ")"
+		case ms.values || m.column.labels != nil:
+		case m.part != "":
+			line = name + " ILIKE " + literal("%"+m.part+"%")
+		case sure:
+			line = name + " = " + literal(m.lower)
+		default:
+			line = "lower(" + name + ") = " + literal(m.lower)
+		}
+		if len(lines) < maxHints && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Spelling returns the one way in which a column of that name stores text, but for letter case.
+func (ms Matches) Spelling(column, text string) (stored string, ok bool) {
+	for _, m := range ms.found {
+		if m.column.bare == column && m.part == "" && m.lower == strings.ToLower(text) {
+			if ok && stored != m.value {
+				return "", false
+			}
+			stored, ok = m.value, true
+		}
+	}
+	return stored, ok
+}
+
+func (s *Schema) lookUp(ctx context.Context, db Querier, shown []excerpt, r Request) (Matches, error) {
+	if err := s.addSamples(ctx, db, shown); err != nil {
+		return Matches{}, err
+	}
+	probed, err := probe(ctx, db, shown, r.Question)
+	return Matches{matches(shown, probed, r.Question), r.Values}, err
+}
+
+func byLength(a, b match) int { return len(a.value) - len(b.value) }
+
+func matches(shown []excerpt, probed map[*column][]string, question string) []match {
+	var full, partial []match
+	folded, names, holding := strings.ToLower(question), properNames(question), map[string][]match{}
+	eachValue(shown, probed, func(m match) {
+		if words.Mentions(folded, m.lower) && telling(question, m.value) && !slices.Contains(full, m) {
+			full = append(full, m)
+		}
+		for _, m.part = range names {
+			if len(holding[m.part]) < tooCommon && words.Mentions(m.lower, m.part) {
+				holding[m.part] = append(holding[m.part], m)
+			}
+		}
+	})
+	slices.SortStableFunc(full, func(a, b match) int { return byLength(b, a) })
+	for _, name := range names {
+		found := holding[name]
+		if len(found) < tooCommon && !slices.ContainsFunc(full, func(m match) bool { return words.Mentions(m.lower, name) }) {
+			slices.SortStableFunc(found, byLength)
+			partial = append(partial, found[:min(maxPartial, len(found))]...)
+		}
+	}
+	return append(full, partial...)
+}
+
+func eachValue(shown []excerpt, probed map[*column][]string, visit func(match)) {
+	for _, e := range shown {
+		for _, c := range e.shown {
+			if c.isJSON() {
+				continue // its sample holds keys
+			}
+			for _, value := range slices.Concat(c.labels, e.values[c].values, probed[c]) {
+				visit(match{table: e.table, column: c, value: value, lower: strings.ToLower(strings.TrimSpace(value))})
+			}
+		}
+	}
+}
+
+// telling rules out chance matches: "in" does not name the state 'IN', nor
+// "top 3" the code '3'.
+func telling(question, value string) bool {
+	if len(value) < 3 && !strings.ContainsFunc(value, unicode.IsLetter) {
+		return false
+	}
+	lower := strings.ToLower(value)
+	return len(value) > 1 && !words.IsFiller(words.Singular(lower)) || lower != value && words.Mentions(question, value)
+}
+
+// properNames returns, in lower case, the question's capitalised words other
+// than its first, and its pairs of unspaced characters.
+func properNames(question string) (names []string) {
+	for i, word := range strings.FieldsFunc(question, func(r rune) bool { return !words.InWord(r) }) {
+		first, _ := utf8.DecodeRuneInString(word)
+		if i > 0 && len(word) > 2 && unicode.IsUpper(first) && len(words.Terms(word)) > 0 {
+			names = append(names, strings.ToLower(word))
+		}
+	}
+	for _, word := range words.Split(question) {
+		if runes := []rune(word); len(runes) == 2 && words.Unspaced(runes[0]) {
+			names = append(names, word)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names[:min(words.MaxTerms, len(names))])))
+}

@@ -1,0 +1,58 @@
+package nl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"pgjury/cache"
+	"pgjury/ensemble"
+)
+
+// convene runs a jury on the client's connection.
+func (c *client) convene(ctx context.Context, s *scope, j job, progress func(string)) (decision, cache.Sharing) {
+	config, start := &c.service.config, time.Now()
+	// One runaway trial must not use up the time of all.
+	c.db.Limit(s.Timeout / 2)
+	defer c.db.Limit(s.Timeout)
+	trials, task, err := c.newTrials(ctx, s, j)
+	if err != nil {
+		return decision{err: err}, cache.Private
+	}
+	jury := ensemble.Jury{Model: config.Model, Skills: config.Skills, K: s.K, Procedure: j.procedure, Serial: config.Serial, Progress: progress}
+	if c.experiment != nil {
+		c.experiment.Adjust(&jury)
+	}
+	verdict, err := jury.Decide(ctx, trials, task)
+	if trials.review != nil && ctx.Err() == nil {
+		if sql, summary := trials.review.cheapest(verdict.Agents); sql != "" {
+			verdict.SQL, verdict.Summary, err = sql, summary, nil
+		}
+	}
+	shown := trials.restored(verdict)
+	if c.last = lastRows(shown); c.experiment != nil {
+		c.experiment.Observe(shown)
+	}
+	config.Log.Info("jury finished", "database", s.database, "role", s.role, "repair", j.failure != nil, "answered", err == nil,
+		"votes", verdict.Votes, "k", verdict.K, "time", time.Since(start).Round(time.Millisecond),
+		"prompt_tokens", verdict.Usage.Prompt, "cached_tokens", verdict.Usage.Cached, "completion_tokens", verdict.Usage.Completion)
+
+	refusal, refused := errors.AsType[*ensemble.NoAnswer](err)
+	switch {
+	case err == nil:
+		d := decision{agreeing: trials.agreeing(verdict), vote: verdict.Summary}
+		if shown := trials.described; shown.Omitted > 0 {
+			d.vote += fmt.Sprintf("; they were shown %d of %d tables", len(shown.Offered), len(shown.Offered)+shown.Omitted)
+		}
+		if trials.mayHoldSecrets(verdict) || ctx.Err() != nil { // or the vote was cut short
+			return d, cache.Private
+		}
+		return d, cache.Kept
+	case !refused || trials.mayHoldSecrets(verdict):
+		return decision{err: err, unlucky: trials.unlucky}, cache.Private
+	case j.failure != nil && !trials.unlucky: // an application sends the same bad query again and again
+		return decision{err: refusal}, cache.Kept
+	}
+	return decision{err: refusal}, cache.Waiting
+}

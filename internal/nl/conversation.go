@@ -1,0 +1,56 @@
+package nl
+
+import (
+	"regexp"
+	"strings"
+
+	"pgjury/internal/sqltext"
+)
+
+// An exchange is a question, with those that it followed up on, and the SQL that answered it.
+type exchange struct {
+	question  string
+	statement *sqltext.Statement // nil if there was no answer
+}
+
+// conversation is what a follow-up builds on.
+type conversation struct {
+	role string
+	last exchange
+
+	// Asking the same again, after a timeout say, must not follow up on itself.
+	typed  string
+	before exchange
+}
+
+var (
+	opensFollowUp = regexp.MustCompile(`(?i)^(\.\.\.|…|(now|no\s*[,:.!]|nope|not|and|but|also|only|just|instead|same|then|ok|okay|actually|again|` +
+		`(what|how) about|exclud(e|ing)|includ(e|ing)|except|without)(\W|$))`)
+	// These make a follow-up only of a few words, too few to say what they are about.
+	opensFragment = regexp.MustCompile(`(?i)^(by|per|for|in|from|with|since|before|after|sort(ed)?|order(ed)? by|group(ed)? by|split|break|limit|filter|add)\b|^top \d+\W*$`)
+	pointsBack    = regexp.MustCompile(`(?i)\b(those|these|them|that|it|the same|instead|as well|too)\W*$|\b(of|among|sort|show|break|split|group) (those|these|them|that|it)\b`)
+)
+
+const fragmentWords, shortWords = 5, 9
+
+// followsUp goes by wording, so that a question which stands alone is never coloured by the last.
+func followsUp(question string) bool {
+	n := len(strings.Fields(question))
+	return opensFollowUp.MatchString(question) || n <= fragmentWords && opensFragment.MatchString(question) ||
+		n <= shortWords && pointsBack.MatchString(question)
+}
+
+// open returns the job for a question that the role has typed.
+func (c *conversation) open(role, typed string) job {
+	if c.role != role {
+		*c = conversation{role: role}
+	}
+	if typed != c.typed {
+		c.typed, c.before = typed, c.last
+	}
+	if c.before.question == "" || !followsUp(typed) {
+		c.last = exchange{question: typed} // even if it gets no answer, the next may put it right
+		return job{question: typed}
+	}
+	return job{question: strings.TrimRight(c.before.question, "?.") + "; " + strings.TrimLeft(typed, ".… "), earlier: c.before}
+}
