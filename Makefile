@@ -1,4 +1,4 @@
-.PHONY: bench build compat demo lint test
+.PHONY: bench build compat demo lint release soak test
 
 # The packages that need no cgo, and so can be compiled for another system.
 PORTABLE = go list -f '{{if .GoFiles}}{{.ImportPath}} {{.Deps}}{{end}}' ./... | awk '!/pg_query_go/ {print $$1}'
@@ -24,6 +24,15 @@ test: lint
 # Real drivers and tools against the binary: see docs/clients.md.
 compat: build
 	scripts/compat.sh bin/pgjury
+
+# Ten minutes of traffic and faults: see docs/operating.md.
+SOAK ?= 10m
+soak: build
+	scripts/compat.sh bin/pgjury -run TestSoak -soak $(SOAK)
+
+release:
+	scripts/release.sh
+	scripts/try_release.sh
 
 # WORK picks rows of the relay's table by a regular expression.
 bench: build

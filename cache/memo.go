@@ -1,4 +1,4 @@
-// Package cache remembers results, and lets identical requests share one computation.
+// Package cache remembers results: in memory, where identical requests share one computation, and in a Store.
 package cache
 
 import (

@@ -55,10 +55,11 @@ set -o allexport
 COMPAT_POSTGRES_15=$(scripts/tool.sh postgres 15)
 COMPAT_POSTGRES_18=$(scripts/tool.sh postgres 18)
 COMPAT_PGBOUNCER=$(scripts/tool.sh pgbouncer)
+COMPAT_HAPROXY=$(scripts/tool.sh haproxy)
 COMPAT_PYTHON=$(drivers python "$(<"$clients/requirements.txt")")
 COMPAT_NODE=$(drivers node "$(<"$clients/package.json")")
 COMPAT_JAVA=$(drivers java "$jdbc")
 COMPAT_PGJURY=$pgjury
 PATH=$COMPAT_NODE/runtime/bin:$COMPAT_JAVA/runtime/bin:$PATH
 
-exec go test -tags compat -count=1 -timeout=30m -v "$@" ./internal/compat
+exec go test -tags compat -count=1 -timeout=30m -v ./internal/compat "$@"

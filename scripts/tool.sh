@@ -4,6 +4,7 @@
 #   tool.sh postgres         any version: $PGJURY_PG_BIN, else what is installed
 #   tool.sh postgres MAJOR   that major version
 #   tool.sh pgbouncer
+#   tool.sh haproxy
 #   tool.sh llama            llama-server and llama-quantize
 #
 # Tools go into $PGJURY_TOOLS: by default the user's cache directory, or /var/cache/pgjury for root.
@@ -35,7 +36,7 @@ provide() (
 
 check() {
 	local output
-	output=$("$1" --version 2>&1) || { say "$1 does not run: $output" && return 1; }
+	output=$("$1" --version 2>&1 || "$1" -v 2>&1) || { say "$1 does not run: $output" && return 1; }
 }
 
 # on_path PROGRAM prints the directory of PATH that holds it.
@@ -79,10 +80,11 @@ postgres_apt() {
 		wrap_native "$1" "$1/root/usr/lib/postgresql/$version/bin"/*
 }
 
-pgbouncer_brew() { brew_link "$1" pgbouncer; }
-pgbouncer_apt() {
-	have apt-get && say "unpacking PgBouncer from the system's packages" &&
-		apt_init "$1" && apt_unpack "$1" pgbouncer && wrap_native "$1" "$1/root/usr/sbin/pgbouncer"
+# A daemon's package has the name of its $program.
+daemon_brew() { brew_link "$1" "$program"; }
+daemon_apt() {
+	have apt-get && say "unpacking $program from the system's packages" &&
+		apt_init "$1" && apt_unpack "$1" "$program" && wrap_native "$1" "$1/root/usr/sbin/$program"
 }
 
 llama_brew() { brew_link "$1" llama.cpp; }
@@ -115,15 +117,15 @@ postgres)
 	installed_postgres || provide "postgres$major" postgres postgres_conda postgres_brew postgres_apt ||
 		die "cannot get PostgreSQL${major:+ $major}: install it and put its programs on PATH, or install micromamba"
 	;;
-pgbouncer)
-	PATH=$PATH:/usr/sbin on_path pgbouncer || provide pgbouncer pgbouncer pgbouncer_apt pgbouncer_brew ||
-		die "cannot get PgBouncer: install it and put pgbouncer on PATH"
+pgbouncer | haproxy)
+	PATH=$PATH:/usr/sbin on_path "$1" || provide "$1" "$1" daemon_apt daemon_brew ||
+		die "cannot get $1: install it and put it on PATH"
 	;;
 llama)
 	on_path llama-server || provide llama llama-server llama_brew llama_debian llama_conda ||
 		die "cannot get llama.cpp: install it and put llama-server on PATH, or install Homebrew or micromamba"
 	;;
 *)
-	die "usage: $0 postgres [MAJOR] | pgbouncer | llama"
+	die "usage: $0 postgres [MAJOR] | pgbouncer | haproxy | llama"
 	;;
 esac

@@ -124,6 +124,18 @@ func clientTLS(host, mode, rootCert string) (*tls.Config, error) {
 	return config, nil
 }
 
+// Probe connects without logging in, and reports whether that was over TLS.
+func (b *Backend) Probe(ctx context.Context) (encrypted bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
+	defer cancel()
+	err = b.connect(ctx, nil, func(backend *link) error {
+		encrypted = backend.tls != nil
+		backend.close()
+		return nil
+	})
+	return encrypted, err
+}
+
 func (b *Backend) dial(ctx context.Context) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, b.network, b.address)
 }

@@ -30,7 +30,9 @@ func (k *keyring) remove(s *session) {
 func (srv *Server) cancel(key string) {
 	found, ok := srv.keys.sessions.Load(key)
 	if !ok { // perhaps of another proxy behind the same balancer; the server checks it
-		srv.sendCancel(key)
+		if srv.sendCancel(key); srv.StrayCancel != nil {
+			srv.StrayCancel(key)
+		}
 		return
 	}
 	s := found.(*session)

@@ -92,7 +92,7 @@ func (s *session) endLoan(answered bool) {
 }
 
 // Loan is a Handler's use of its client's connection, valid until Serve or Mend
-// returns, and not for concurrent use except for Tell and EndWithClient. Send and Forward queue
+// returns, and not for concurrent use except for Tell, Peer, Interrupt and EndWithClient. Send and Forward queue
 // requests, and Wait makes the round trip.
 type Loan struct {
 	s        *session
@@ -100,6 +100,22 @@ type Loan struct {
 	encoded  []byte
 	err      error // from encoding
 	replies  *pgproto3.Frontend
+}
+
+// Peer identifies the connection.
+func (l *Loan) Peer() Peer {
+	l.s.mu.Lock()
+	defer l.s.mu.Unlock()
+	return l.s.peer()
+}
+
+// Interrupt acts as a cancel request from the client would.
+func (l *Loan) Interrupt() {
+	l.s.mu.Lock()
+	defer l.s.mu.Unlock()
+	if l.s.phase == lent {
+		l.s.interrupt()
+	}
 }
 
 // Send queues requests whose replies Wait reports.

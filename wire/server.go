@@ -37,22 +37,30 @@ type Server struct {
 	// connections get no Handler.
 	NewHandler func(params map[string]string) Handler
 
+	// StrayCancel, if set, gets the key of each cancel request for a connection
+	// that is not this Server's. The request goes to the backend in any case.
+	StrayCancel func(key string)
+
+	// DrainTimeout is how long transactions may go on once Serve's context has ended.
+	DrainTimeout time.Duration
+
 	// Log gets the reasons for refusals and disconnects. Nil means slog.Default.
 	Log *slog.Logger
 
-	tls        *tls.Config
-	loops      []*loop
-	joined     atomic.Uint32 // sessions so far, to deal them out to the loops
-	lastActive atomic.Pointer[session]
-	sessions   sync.Map
-	keys       keyring
-	spare      spare
-	logins     sync.WaitGroup
-	tasks      sync.WaitGroup // loops, handlers and their cancel requests
+	tls                   *tls.Config
+	loops                 []*loop
+	joined, left, refused atomic.Int64
+	draining              atomic.Bool
+	lastActive            atomic.Pointer[session]
+	sessions              sync.Map
+	keys                  keyring
+	spare                 spare
+	logins                sync.WaitGroup
+	tasks                 sync.WaitGroup // loops, handlers and their cancel requests
 }
 
 // Serve accepts clients on the listeners until ctx ends. It then closes the
-// listeners and every connection, and returns when all its work has stopped.
+// listeners, drains and closes the connections, and returns when all its work has stopped.
 func (srv *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	if srv.Certificate != nil {
 		srv.tls = &tls.Config{
@@ -83,6 +91,7 @@ func (srv *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 
 func (srv *Server) stop() {
 	srv.logins.Wait()
+	srv.drain()
 	for s := range srv.sessions.Range {
 		s.(*session).shutDown(errShutdown)
 	}
@@ -134,7 +143,8 @@ func (srv *Server) welcome(ctx context.Context, conn net.Conn, listener net.Addr
 	case ctx.Err() != nil || errors.Is(err, os.ErrDeadlineExceeded):
 		err = fatal(codeConnectionFailure, "the login did not finish within %v", timeout)
 	}
-	srv.log().Info("connection refused", "client", conn.RemoteAddr(), "reason", err)
+	srv.refused.Add(1)
+	srv.log().Info("connection refused", "client", conn.RemoteAddr().String(), "reason", err)
 	_ = writeMessage(client, asFatal(err))
 	return false
 }
@@ -173,7 +183,7 @@ func (srv *Server) start(l *login) (err error) {
 	if srv.NewHandler != nil && !l.startup.isReplication() {
 		s.handler = srv.NewHandler(l.startup.params)
 	}
-	loop := srv.loops[srv.joined.Add(1)%uint32(len(srv.loops))]
+	loop := srv.loops[srv.joined.Load()%int64(len(srv.loops))]
 	if s.backend, err = l.backend.detach(loop); err != nil {
 		return err
 	}
@@ -182,6 +192,7 @@ func (srv *Server) start(l *login) (err error) {
 		return err
 	}
 	s.client.session, s.backend.session = s, s
+	srv.joined.Add(1)
 	srv.sessions.Store(s, nil)
 	loop.join(s)
 	return nil
@@ -190,6 +201,16 @@ func (srv *Server) start(l *login) (err error) {
 func (srv *Server) forget(s *session) {
 	srv.keys.remove(s)
 	srv.sessions.Delete(s)
+	srv.left.Add(1)
+}
+
+// Stats counts connections.
+type Stats struct{ Open, Logins, Refused int64 }
+
+// Stats may be called at any time.
+func (srv *Server) Stats() Stats {
+	left, joined := srv.left.Load(), srv.joined.Load()
+	return Stats{joined - left, joined, srv.refused.Load()}
 }
 
 func (srv *Server) log() *slog.Logger {

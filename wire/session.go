@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -111,6 +112,10 @@ func (s *session) settle() {
 	if s.phase == closed {
 		return
 	}
+	if s.server.draining.Load() && s.atRest() {
+		s.end(errShutdown)
+		s.flush()
+	}
 	if s.client.drained && s.phase == relaying && s.cancels == 0 && s.backend.flushed() {
 		s.backend.closeWrite()
 	}
@@ -205,6 +210,21 @@ func (s *session) panicked(cause any) *Error {
 	return fatal(codeInternal, "internal error in the proxy")
 }
 
+// A Peer tells one connection from another.
+type Peer struct {
+	Address string // the client's
+	PID     uint32 // the backend's
+	Key     string // of its cancel requests, which is a secret
+}
+
+func (s *session) peer() Peer {
+	p := Peer{Address: fmt.Sprint(s.client.peer), Key: s.key}
+	if len(s.key) >= 4 {
+		p.PID = binary.BigEndian.Uint32([]byte(s.key))
+	}
+	return p
+}
+
 func (s *session) log(level slog.Level, msg string, reason error) {
-	s.server.log().Log(context.Background(), level, msg, "client", s.client.peer, "reason", reason)
+	s.server.log().Log(context.Background(), level, msg, "client", s.peer().Address, "pid", s.peer().PID, "reason", reason)
 }

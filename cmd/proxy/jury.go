@@ -51,23 +51,8 @@ func (f *juryFlags) check() error {
 
 // config also starts a local model if one is wanted, which the caller must close.
 func (f *juryFlags) config(repair string, log *slog.Logger) (config nl.Config, local *llm.Local, err error) {
-	if err := f.check(); err != nil {
+	if config, err = f.withoutModel(repair, log); err != nil {
 		return config, nil, err
-	}
-	config = nl.Config{
-		Defaults: nl.Settings{K: f.K, Timeout: f.Timeout, Cache: true, Repair: repair, RepairTimeout: min(f.RepairTimeout, f.MaxTimeout)},
-		MaxK:     f.MaxK, MaxTimeout: f.MaxTimeout, ShareValues: f.sharing() == "values", Log: log,
-		Catalog: catalog.Options{Budget: f.SchemaTokens, Hide: f.Hide},
-	}
-	if f.Knowledge != "" {
-		if config.Knowledge, err = knowledge.Open(f.Knowledge); err != nil {
-			return config, nil, fmt.Errorf("--knowledge: %w", err)
-		}
-	}
-	if f.Skills != "" {
-		if config.Skills, err = skills.Load(f.Skills); err != nil {
-			return config, nil, fmt.Errorf("--skills: %w", err)
-		}
 	}
 	if config.Model, local, err = f.source().open(log); local != nil {
 		config.ModelStatus, config.Serial = local.Status, true
@@ -75,9 +60,34 @@ func (f *juryFlags) config(repair string, log *slog.Logger) (config nl.Config, l
 	return config, local, err
 }
 
-func (f *juryFlags) source() modelSource {
-	return modelSource{f.Model, f.ModelURL, f.ModelKeyFile, "model"}
+func (f *juryFlags) withoutModel(repair string, log *slog.Logger) (config nl.Config, err error) {
+	if err := f.check(); err != nil {
+		return config, err
+	}
+	config = nl.Config{
+		Defaults: nl.Settings{K: f.K, Timeout: f.Timeout, Cache: true, Repair: repair, RepairTimeout: min(f.RepairTimeout, f.MaxTimeout)},
+		MaxK:     f.MaxK, MaxTimeout: f.MaxTimeout, ShareValues: f.sharing() == "values", Log: log,
+		Catalog: catalog.Options{Budget: f.SchemaTokens, Hide: f.Hide}, ModelName: f.Model,
+	}
+	if f.Knowledge != "" {
+		if config.Knowledge, err = knowledge.Open(f.Knowledge); err != nil {
+			return config, fmt.Errorf("--knowledge: %w", err)
+		}
+	}
+	if f.Skills != "" {
+		if config.Skills, err = skills.Load(f.Skills); err != nil {
+			return config, fmt.Errorf("--skills: %w", err)
+		}
+	}
+	return config, nil
 }
+
+func (f *juryFlags) source() modelSource {
+	return modelSource{f.Model, f.ModelURL, f.ModelKeyFile, "model", f.contextTokens()}
+}
+
+// contextTokens is what a chat may grow to: the schema, and examples, notes and four turns.
+func (f *juryFlags) contextTokens() int { return f.SchemaTokens + 5000 }
 
 func (f *juryFlags) sharing() string {
 	if f.ModelURL != "" || f.Model == "none" { // even a loopback URL may be a gateway to elsewhere

@@ -20,6 +20,9 @@ type commands struct {
 	Eval    evalCommand    `cmd:"" help:"Measure the jury and its baselines on cases with known answers."`
 	Train   trainCommand   `cmd:"" help:"Learn skills that cover one another's misses on your own cases."`
 	Skills  skillsCommand  `cmd:"" help:"List or export the skills."`
+	Check   checkCommand   `cmd:"" help:"Test the backend, login, TLS, model and store that serve would use."`
+	Fixes   fixesCommand   `cmd:"" help:"List failing queries with their fixes, and approve or reject those."`
+	Audit   auditCommand   `cmd:"" help:"Print the last questions and repairs."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

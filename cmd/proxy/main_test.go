@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -12,6 +13,8 @@ import (
 	"pgjury/ensemble"
 	"pgjury/internal/llm/llmtest"
 	"pgjury/internal/pgtemp"
+	"pgjury/internal/proxytest"
+	"pgjury/wire"
 )
 
 func TestMain(m *testing.M) {
@@ -44,6 +47,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"prompts": printPrompts,
+			"psql":    runPsqlFile,
 			"database": func(script *testscript.TestScript, _ bool, args []string) {
 				server, err := pgtemp.Start(t.Context(), pgtemp.Options{})
 				script.Check(err)
@@ -56,6 +60,18 @@ func TestScripts(t *testing.T) {
 			},
 		},
 	})
+}
+
+// runPsqlFile sends a file through the proxy whose socket is in $WORK.
+func runPsqlFile(script *testscript.TestScript, _ bool, args []string) {
+	psql, err := pgtemp.Bin("psql")
+	script.Check(err)
+	for deadline := time.Now().Add(proxytest.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(wire.SocketPath(script.Getenv("WORK"), defaultPort)); err == nil {
+			break
+		}
+	}
+	script.Check(script.Exec(psql, "-X", "-h", script.Getenv("WORK"), "-p", defaultPort, "-U", "postgres", "-f", args[0]))
 }
 
 func printPrompts(script *testscript.TestScript, _ bool, _ []string) {

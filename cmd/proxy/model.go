@@ -15,7 +15,10 @@ import (
 )
 
 // A modelSource is a model as the flags --FLAG, --FLAG-url and --FLAG-key-file name it.
-type modelSource struct{ name, url, keyFile, flag string }
+type modelSource struct {
+	name, url, keyFile, flag string
+	context                  int // tokens, if it is local
+}
 
 // open also returns the model as a Local if it is one, which the caller must close.
 func (s modelSource) open(log *slog.Logger) (ensemble.Model, *llm.Local, error) {
@@ -25,7 +28,7 @@ func (s modelSource) open(log *slog.Logger) (ensemble.Model, *llm.Local, error) 
 	case s.name == "none":
 		return nil, nil, nil
 	case s.url == "":
-		local := llm.StartLocal(llm.LocalConfig{Model: s.name, Progress: os.Stderr, Log: log})
+		local := llm.StartLocal(llm.LocalConfig{Model: s.name, Context: s.context, Progress: os.Stderr, Log: log})
 		return local, local, nil
 	}
 	key := os.Getenv("PGJURY_" + strings.ToUpper(strings.ReplaceAll(s.flag, "-", "_")) + "_KEY")

@@ -1,21 +1,24 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
-	"syscall"
+	"time"
 
+	"pgjury/cache"
+	"pgjury/internal/budget"
 	"pgjury/internal/nl"
 	"pgjury/internal/textfile"
 	"pgjury/wire"
 )
 
-type serveCommand struct {
+// serveFlags are shared with check, which tests them.
+type serveFlags struct {
 	Backend           string   `required:"" placeholder:"URL" help:"The server, as postgres://HOST:PORT?sslmode=MODE. User and database come from each client."`
 	Listen            []string `default:"127.0.0.1:6543" placeholder:"ADDRESS" help:"HOST:PORT, or the absolute path of a Unix socket or of its directory. May be repeated (default ${default})."`
 	TLSCert           string   `and:"tls" placeholder:"FILE" help:"A PEM certificate to offer clients. Remote clients must then use TLS."`
@@ -25,20 +28,34 @@ type serveCommand struct {
 	Repair string    `enum:"off,suggest,safe,eager" default:"safe" help:"Default of nl.repair. For a read that fails, suggest hints at a repair, safe applies a sure one, and eager any. Clients cannot lift off."`
 	Jury   juryFlags `embed:""`
 
-	LogLevel slog.Level `default:"info" help:"debug, info, warn or error."`
+	AskRoles        []string `group:"Limits" placeholder:"NAME" help:"The only logins that may ask questions."`
+	AskDatabases    []string `group:"Limits" placeholder:"NAME" help:"The only databases in which they may."`
+	RepairRoles     []string `group:"Limits" placeholder:"NAME" help:"The only logins whose failing reads are repaired."`
+	RepairDatabases []string `group:"Limits" placeholder:"NAME" help:"The only databases in which they are."`
+	ModelCalls      uint16   `group:"Limits" default:"16" help:"Calls to an endpoint at once. Roles take turns. 0 is no limit, here and below."`
+	MaxTokens       uint32   `group:"Limits" default:"300000" help:"Tokens for one question or repair."`
+	Rate            uint32   `group:"Limits" default:"120" help:"Juries a minute for one login."`
+	DailyTokens     uint64   `group:"Limits" default:"0" help:"Tokens a day, by UTC, for one login."`
+
+	storeFlag
+	StoreMB uint32 `name:"store-mb" default:"256" help:"Megabytes of records that the store keeps, the newest. 0 keeps all."`
+
+	Metrics      string        `placeholder:"HOST:PORT" help:"Serve /metrics, /healthz and /readyz there."`
+	DrainTimeout time.Duration `default:"30s" help:"How long open transactions may go on after SIGTERM."`
+	LogLevel     slog.Level    `default:"info" help:"debug, info, warn or error."`
+	LogFormat    string        `enum:"text,json" default:"text" help:"text or json."`
 }
+
+type serveCommand struct{ serveFlags }
 
 func (c *serveCommand) Run() error {
 	ctx, stop := interruptible()
 	defer stop()
-	log := newLog(c.LogLevel)
-	server := &wire.Server{AllowPasswordless: c.AllowPasswordless, Log: log}
-	var err error
-	if server.Backend, err = wire.ParseBackend(c.Backend); err != nil {
-		return fmt.Errorf("--backend: %w", err)
-	}
-	if server.Certificate, err = c.certificate(); err != nil {
-		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	context.AfterFunc(ctx, stop) // a second signal does not wait for the drain
+	log := c.log()
+	server, err := c.server(log)
+	if err != nil {
+		return err
 	}
 	var listeners []net.Listener
 	for _, address := range c.Listen {
@@ -52,63 +69,73 @@ func (c *serveCommand) Run() error {
 	config, local, err := c.Jury.config(c.Repair, log)
 	if err != nil {
 		return err
-	}
-	if local != nil {
+	} else if local != nil {
 		defer local.Close()
 	}
-	server.NewHandler = nl.New(config).NewHandler
+	if config.Store, err = c.open(ctx, int64(c.StoreMB)<<20, log); errors.Is(err, cache.ErrUnavailable) {
+		log.Error("repairs are only suggested until the store answers", "reason", err)
+	} else if err != nil {
+		return err
+	}
+	defer config.Store.Close()
+	service := nl.New(c.limit(config))
+	server.NewHandler, server.StrayCancel = service.NewHandler, service.PassOnCancel
+	if c.Metrics != "" {
+		web, err := monitor(ctx, c.Metrics, server, service, config.Store)
+		if err != nil {
+			return err
+		}
+		defer web.Close()
+	}
 	for _, listener := range listeners {
-		log.Info("listening", "address", listener.Addr(), "backend", server.Backend, "model_sees_values", config.ShareValues)
+		log.Info("listening", "address", listener.Addr().String(), "backend", server.Backend.String(), "model_sees_values", config.ShareValues)
 	}
 	return server.Serve(ctx, listeners...)
+}
+
+func (f *serveFlags) server(log *slog.Logger) (_ *wire.Server, err error) {
+	server := &wire.Server{AllowPasswordless: f.AllowPasswordless, DrainTimeout: f.DrainTimeout, Log: log}
+	if server.Backend, err = wire.ParseBackend(f.Backend); err != nil {
+		return nil, fmt.Errorf("--backend: %w", err)
+	}
+	if server.Certificate, err = f.certificate(); err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return server, nil
+}
+
+func (f *serveFlags) limit(config nl.Config) nl.Config {
+	config.Ask, config.Repair = nl.Access{Roles: f.AskRoles, Databases: f.AskDatabases}, nl.Access{Roles: f.RepairRoles, Databases: f.RepairDatabases}
+	config.Limits = budget.Limits{Calls: int(f.ModelCalls), JuryTokens: int64(f.MaxTokens), PerMinute: int(f.Rate), DailyTokens: int64(f.DailyTokens)}
+	if config.Serial {
+		config.Limits.Calls = 1
+	}
+	return config
+}
+
+func (f *serveFlags) log() *slog.Logger {
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: f.LogLevel}))
+	}
+	return newLog(f.LogLevel)
 }
 
 func newLog(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }
 
-func (c *serveCommand) certificate() (*tls.Certificate, error) {
-	if c.TLSCert == "" && c.TLSKey == "" {
+// maxKeyFile is far more than any key or chain of certificates needs.
+const maxKeyFile = 1 << 20
+
+func (f *serveFlags) certificate() (*tls.Certificate, error) {
+	if f.TLSCert == "" && f.TLSKey == "" {
 		return nil, nil
 	}
-	certPEM, certErr := textfile.Read(c.TLSCert, maxKeyFile)
-	keyPEM, keyErr := textfile.Read(c.TLSKey, maxKeyFile)
+	certPEM, certErr := textfile.Read(f.TLSCert, maxKeyFile)
+	keyPEM, keyErr := textfile.Read(f.TLSKey, maxKeyFile)
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return nil, err
 	}
 	cert, err := tls.X509KeyPair([]byte(certPEM), []byte(keyPEM))
 	return &cert, err
-}
-
-// maxKeyFile is far more than any key or chain of certificates needs.
-const maxKeyFile = 1 << 20
-
-const defaultPort = "6543"
-
-func listen(address string) (net.Listener, error) {
-	if !filepath.IsAbs(address) {
-		return net.Listen("tcp", address)
-	}
-	if info, err := os.Stat(address); err == nil && info.IsDir() {
-		address = wire.SocketPath(address, defaultPort)
-	}
-	removeIfStale(address)
-	listener, err := net.Listen("unix", address)
-	if err != nil {
-		return nil, err
-	}
-	// As with Postgres, the directory and the login decide who gets in.
-	return listener, os.Chmod(address, 0o777)
-}
-
-// removeIfStale removes a socket that a killed proxy has left behind.
-func removeIfStale(path string) {
-	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != os.ModeSocket {
-		return
-	}
-	if conn, err := net.Dial("unix", path); err == nil {
-		conn.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) {
-		os.Remove(path)
-	}
 }

@@ -81,7 +81,7 @@ func (c *trainCommand) check() error {
 
 func (c *trainCommand) reflector() modelSource {
 	if c.ReflectModelURL != "" { // never with the other endpoint's key
-		return modelSource{c.ReflectModel, c.ReflectModelURL, c.ReflectModelKeyFile, "reflect-model"}
+		return modelSource{c.ReflectModel, c.ReflectModelURL, c.ReflectModelKeyFile, "reflect-model", 0}
 	}
 	source := c.Jury.source()
 	source.name = cmp.Or(c.ReflectModel, source.name)

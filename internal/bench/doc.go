@@ -1,4 +1,4 @@
 // Package bench measures the binary: its relay beside PgBouncer and a direct
 // connection, and its accuracy with a real model. It holds only benchmarks, for
-// Linux, which docs/performance.md describes.
+// Linux, which docs/benchmarks.md describes.
 package bench

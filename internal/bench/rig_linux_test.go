@@ -156,7 +156,7 @@ server_lifetime = %d
 // pgjury has a model configured, so that it watches every statement as it does in use. None calls it.
 func (r *rig) pgjury(b *testing.B, sslmode string, flags ...string) target {
 	t := target{port: freePort(b), sslmode: sslmode}
-	return launch(b, t, exec.Command("pgjury", append([]string{"serve", "--backend", "postgres://" + r.postgres.Addr + "?sslmode=" + sslmode,
+	return launch(b, t, exec.Command("pgjury", append([]string{"serve", "--store", b.TempDir() + "/store.db", "--backend", "postgres://" + r.postgres.Addr + "?sslmode=" + sslmode,
 		"--listen", "127.0.0.1:" + strconv.Itoa(t.port), "--tls-cert", r.path("cert.pem"), "--tls-key", r.path("key.pem"),
 		"--model-url", "http://127.0.0.1:" + strconv.Itoa(freePort(b))}, flags...)...))
 }

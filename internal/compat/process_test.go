@@ -56,8 +56,13 @@ func output(cmd *exec.Cmd) (string, error) {
 	return string(stdout), err
 }
 
-// daemon runs a program until the test ends. It returns the address that ready captures from its log.
-func daemon(t *testing.T, ready string, program string, args ...string) string {
+type process struct {
+	*os.Process
+	address string
+}
+
+// daemon runs a program until the test ends. Its address is what ready captures from its log.
+func daemon(t *testing.T, ready string, program string, args ...string) *process {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	proxytest.Check(t, err)
@@ -81,7 +86,7 @@ func daemon(t *testing.T, ready string, program string, args ...string) string {
 		match = pattern.FindStringSubmatch(logged())
 		return match != nil
 	})
-	return match[1]
+	return &process{cmd.Process, match[1]}
 }
 
 func writeFile(t *testing.T, dir, name, text string) string {

@@ -43,7 +43,7 @@ var choosingVersion sync.Mutex // pgtemp takes it from the environment
 func startPostgres(t *testing.T, major, hba string) *postgres {
 	t.Helper()
 	pg := &postgres{major: major, cert: newCertificate(t)}
-	options := pgtemp.Options{Password: password, HBA: hba, Settings: map[string]string{"wal_level": "logical"}}
+	options := pgtemp.Options{Password: password, HBA: hba, Settings: map[string]string{"wal_level": "logical", "max_connections": "300"}}
 	var err error
 	options.CertPEM, err = os.ReadFile(pg.cert.file)
 	proxytest.Check(t, err)
@@ -91,10 +91,12 @@ func (pg *postgres) newDatabase(t *testing.T, script string) string {
 // startProxy runs the binary with the scripted model, and returns its TCP address.
 func startProxy(t *testing.T, backend string, flags ...string) string {
 	t.Helper()
-	args := []string{"serve", "--backend", "postgres://" + backend, "--listen", "127.0.0.1:0",
+	args := []string{"serve", "--backend", "postgres://" + backend, "--listen", "127.0.0.1:0", "--store", t.TempDir() + "/store.db", "--rate", "0",
 		"--model", llmtest.Model, "--model-url", llmtest.New(t, scriptedModel).URL}
-	return daemon(t, `listening address=(127\S+) `, installed("PGJURY"), append(args, flags...)...)
+	return daemon(t, proxyListens, installed("PGJURY"), append(args, flags...)...).address
 }
+
+const proxyListens = `listening address=(127\S+) `
 
 // In transaction mode a client may get another server connection after each transaction.
 // Resetting the connection every time makes that certain, so nothing passes by luck.
@@ -102,7 +104,7 @@ const pgBouncerConfig = `[databases]
 * = host=127.0.0.1 port=%d
 [pgbouncer]
 listen_addr = 127.0.0.1
-listen_port = %d
+listen_port = %s
 unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = %s
@@ -118,14 +120,19 @@ func startPgBouncer(t *testing.T, pg *postgres) string {
 	proxytest.Check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	proxytest.Check(t, os.Chmod(dir, 0o755))
-	free := listen(t)
-	free.Close()
+	_, port, _ := net.SplitHostPort(freeAddress(t))
 	users := writeFile(t, dir, "users", fmt.Sprintf("%q %q\n", pgtemp.Superuser, password))
-	args := []string{writeFile(t, dir, "pgbouncer.ini", fmt.Sprintf(pgBouncerConfig, pg.Port, free.Addr().(*net.TCPAddr).Port, users))}
+	args := []string{writeFile(t, dir, "pgbouncer.ini", fmt.Sprintf(pgBouncerConfig, pg.Port, port, users))}
 	if os.Geteuid() == 0 {
 		args = append([]string{"--user=nobody"}, args...)
 	}
-	return daemon(t, `listening on (\S+)\n`, installed("PGBOUNCER", "pgbouncer"), args...)
+	return daemon(t, `listening on (\S+)\n`, installed("PGBOUNCER", "pgbouncer"), args...).address
+}
+
+func freeAddress(t *testing.T) string {
+	listener := listen(t)
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 func listen(t *testing.T) net.Listener {

@@ -91,6 +91,21 @@ func (b *Bench) connect(ctx context.Context, database string, experiment *nl.Exp
 	return conn, err
 }
 
+// Send runs one statement in the URL's database. If it asks, it gets a jury of one.
+func (b *Bench) Send(ctx context.Context, sql string, asks bool) (*pgconn.Result, error) {
+	var experiment *nl.Experiment
+	if asks {
+		experiment = &nl.Experiment{Adjust: func(j *ensemble.Jury) { j.K = 1 }, Observe: func(*ensemble.Verdict) {}}
+	}
+	conn, err := b.connect(ctx, b.login.Database, experiment, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	result := conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+	return result, result.Err
+}
+
 // An Outcome is how an attempt, or one agent's part in it, ended.
 type Outcome string
 

@@ -18,6 +18,7 @@ const DefaultModel = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF/qwen2.5-coder-1.5b-i
 // LocalConfig says which model to run.
 type LocalConfig struct {
 	Model    string       // a .gguf file, or OWNER/REPO/FILE.gguf on Hugging Face; if empty, DefaultModel
+	Context  int          // in tokens; at least 8,192
 	Progress io.Writer    // for the download's progress; may be nil
 	Log      *slog.Logger // may be nil
 }
@@ -156,7 +157,7 @@ func (l *Local) run(ctx context.Context) error {
 	const longestPause = 30 * time.Second
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		l.set(state{status: loading})
-		server, err := startServer(ctx, program, model)
+		server, err := startServer(ctx, program, model, max(8192, l.config.Context))
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ import (
 )
 
 var serverFlags = []string{
-	"--host", "127.0.0.1", "--no-webui", "--no-slots", "--ctx-size", "8192", "--reasoning", "off", "--cache-ram", "1024",
+	"--host", "127.0.0.1", "--no-webui", "--no-slots", "--reasoning", "off", "--cache-ram", "1024",
 	"--parallel", "1", // each slot has its own prefix cache, so K slots would read the schema K times
 	// SQL repeats the prompt and the other agents, and a CPU checks three guessed tokens in less time than it writes one more.
 	"--spec-type", "ngram-mod", "--spec-ngram-mod-n-match", "3", "--spec-ngram-mod-n-min", "1", "--spec-ngram-mod-n-max", "3",
@@ -45,7 +45,7 @@ func findServer() (string, error) {
 }
 
 // startServer returns once the server has loaded the model. It runs until ctx ends.
-func startServer(ctx context.Context, program, model string) (*server, error) {
+func startServer(ctx context.Context, program, model string, tokens int) (*server, error) {
 	port, err := freePort(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("finding a port for llama-server: %w", err)
@@ -54,7 +54,7 @@ func startServer(ctx context.Context, program, model string) (*server, error) {
 	s := &server{client: New(Config{URL: address, Model: "local", Key: key}), exited: make(chan struct{})}
 	s.client.http, s.client.stream = newHTTPClient(nil), true
 
-	cmd := exec.CommandContext(ctx, program, append([]string{"--model", model, "--port", port}, serverFlags...)...)
+	cmd := exec.CommandContext(ctx, program, append([]string{"--model", model, "--port", port, "--ctx-size", strconv.Itoa(tokens)}, serverFlags...)...)
 	cmd.Env = append(serverEnv(), "LLAMA_API_KEY="+key)
 	cmd.Stdout, cmd.Stderr = &s.output, &s.output
 	cmd.SysProcAttr = processAttributes()

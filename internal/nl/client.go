@@ -19,7 +19,10 @@ type client struct {
 	loan    *wire.Loan // during Serve and Mend
 	db      sandbox.Conn
 
-	experiment *Experiment // nil for a real client
+	login        login
+	neverRepairs bool
+	tokens       int64       // spent on the present request
+	experiment   *Experiment // nil for a real client
 
 	needsTip     bool // it is psql, and has not yet been told that psql drops -- comments
 	overrides    overrides
@@ -30,7 +33,7 @@ type client struct {
 
 	previous  []byte    // its last read or change of rows, for a complaint
 	parsed    []byte    // the name of its last statement
-	login     uint64    // a hash of its user and database
+	loginHash uint64    // a hash of its user and database
 	unchecked uint64    // the shape of its last statement, if that needs a precheck
 	spared    [8]uint64 // the last shapes that were spared one
 }

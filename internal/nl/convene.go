@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"pgjury/cache"
 	"pgjury/ensemble"
@@ -12,7 +11,11 @@ import (
 
 // convene runs a jury on the client's connection.
 func (c *client) convene(ctx context.Context, s *scope, j job, progress func(string)) (decision, cache.Sharing) {
-	config, start := &c.service.config, time.Now()
+	config := &c.service.config
+	model, err := c.service.budget.Admit(c.login.user, config.Model)
+	if err != nil {
+		return decision{err: err}, cache.Private
+	}
 	// One runaway trial must not use up the time of all.
 	c.db.Limit(s.Timeout / 2)
 	defer c.db.Limit(s.Timeout)
@@ -20,7 +23,7 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 	if err != nil {
 		return decision{err: err}, cache.Private
 	}
-	jury := ensemble.Jury{Model: config.Model, Skills: config.Skills, K: s.K, Procedure: j.procedure, Serial: config.Serial, Progress: progress}
+	jury := ensemble.Jury{Model: model, Skills: config.Skills, K: s.K, Procedure: j.procedure, Serial: config.Serial, Progress: progress}
 	if c.experiment != nil {
 		c.experiment.Adjust(&jury)
 	}
@@ -34,9 +37,7 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 	if c.last = lastRows(shown); c.experiment != nil {
 		c.experiment.Observe(shown)
 	}
-	config.Log.Info("jury finished", "database", s.database, "role", s.role, "repair", j.failure != nil, "answered", err == nil,
-		"votes", verdict.Votes, "k", verdict.K, "time", time.Since(start).Round(time.Millisecond),
-		"prompt_tokens", verdict.Usage.Prompt, "cached_tokens", verdict.Usage.Cached, "completion_tokens", verdict.Usage.Completion)
+	c.noteJury(verdict)
 
 	refusal, refused := errors.AsType[*ensemble.NoAnswer](err)
 	switch {

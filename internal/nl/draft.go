@@ -22,7 +22,7 @@ func (t *trials) Try(ctx context.Context, sql string, trial bool) (ensemble.Resu
 	}
 	result, err := t.try(ctx, sql, trial)
 	fault, rejected := errors.AsType[*ensemble.Rejection](err)
-	if !rejected || fault.Write || t.unlucky || !sqltext.LooksLikeRead(sql) {
+	if !rejected || fault.Write || t.unlucky || len(sql) > maxText || !sqltext.LooksLikeRead(sql) {
 		return result, err
 	}
 	failure, err := t.check(ctx, sql)

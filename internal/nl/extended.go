@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"pgjury/cache"
 	"pgjury/internal/marker"
 	"pgjury/internal/sandbox"
 	"pgjury/wire"
@@ -17,8 +18,9 @@ type pinned struct {
 	reply     reply // settled at Parse
 	prepared  sandbox.Prepared
 
-	repairs *request // in place of statement: the client's own, which failed
-	view    view     // in which it did
+	repairs *request       // in place of statement: the client's own, which failed
+	view    view           // in which it did
+	reviews *cache.Reviews // as they were then
 }
 
 // Under the client's name for a pinned statement the server holds a stand-in,

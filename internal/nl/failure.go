@@ -54,7 +54,7 @@ func repairable(msg wire.Message) bool {
 // mayRepair is false if it is known, without asking the server, that repair is off.
 func (c *client) mayRepair() bool {
 	own := c.overrides["repair"]
-	return c.service.config.Defaults.Repair != repairOff && (own.session != repairOff || own.local != nil)
+	return !c.neverRepairs && (own.session != repairOff || own.local != nil)
 }
 
 func (c *client) ClaimsFailure(msg wire.Message, failure *wire.Error) bool {
@@ -94,7 +94,7 @@ func (c *client) watch(text []byte, mendable bool) bool {
 	if !reads || mendable || len(text) > maxText || !c.mayRepair() {
 		return false
 	}
-	shape := c.login ^ marker.Shape(c.service.trusted.seed, text)
+	shape := c.loginHash ^ marker.Shape(c.service.trusted.seed, text)
 	if c.service.trusted.has(shape) {
 		c.spare(shape)
 	} else {

@@ -34,6 +34,12 @@ type fixture struct {
 
 func start(t testing.TB, setupSQL string, options ...func(*nl.Config)) *fixture {
 	f := &fixture{t: t, db: pgtest.NewDB(t, pgtest.Cases+setupSQL)}
+	f.restart(options...)
+	return f
+}
+
+// restart gives new connections a new proxy.
+func (f *fixture) restart(options ...func(*nl.Config)) {
 	config := nl.Config{
 		Model:    f,
 		Defaults: nl.Settings{K: 8, Timeout: time.Minute, Cache: true, Repair: "safe", RepairTimeout: time.Minute},
@@ -42,8 +48,7 @@ func start(t testing.TB, setupSQL string, options ...func(*nl.Config)) *fixture 
 	for _, option := range options {
 		option(&config)
 	}
-	f.address = proxytest.Start(t, &wire.Server{NewHandler: nl.New(config).NewHandler}, f.db.URL())
-	return f
+	f.address = proxytest.Start(f.t, &wire.Server{NewHandler: nl.New(config).NewHandler}, f.db.URL())
 }
 
 func shareValues(config *nl.Config) { config.ShareValues = true }

@@ -24,9 +24,9 @@ type letdown struct {
 // note records why a repair's jury came to no end. A model that fails at once
 // keeps nobody waiting, and may have refused only this request.
 func (h *health) note(ctx context.Context, s *scope, err error, took time.Duration) {
-	if _, ofServer := errors.AsType[*wire.Error](err); errors.Is(context.Cause(ctx), errTimeout) {
+	if errors.Is(context.Cause(ctx), errTimeout) {
 		h.last.Store(&letdown{time.Now(), s.Timeout})
-	} else if ctx.Err() == nil && !ofServer && took > longWork {
+	} else if ctx.Err() == nil && asError(err).Code == codeNoModel && took > longWork {
 		h.last.Store(&letdown{time.Now(), math.MaxInt64})
 	}
 }

@@ -24,6 +24,7 @@ const maxText = 8 << 10
 type reply struct {
 	sql     string
 	written *sqltext.Statement // set unless it is a fixed text of ours
+	source  string             // for the audit trail: jury, cache or knowledge
 	forget  func()             // drops it from the cache
 }
 
@@ -63,7 +64,11 @@ func (c *client) resolve(ctx context.Context, s marker.Statement, parse *pgproto
 
 // answer returns the SQL for a question or complaint: the team's own, or else a jury's.
 func (c *client) answer(ctx context.Context, j job) (r reply, err error) {
-	if j.question == "" {
+	start := time.Now()
+	defer func() { c.auditAnswer(j, r, err, start) }()
+	if !c.service.config.Ask.allows(c.login) {
+		return r, wire.Errorf("42501", "the proxy takes no questions from %q in database %q", c.login.user, c.login.database)
+	} else if j.question == "" {
 		return r, wire.Errorf("42601", "the question is empty").WithHint("Write it after the marker, as in: nl: how many orders are there?")
 	}
 	s, err := c.readScope(ctx)
@@ -105,7 +110,7 @@ func (c *client) checkedAnswer(ctx context.Context, s *scope, j job) (reply, err
 		} else if !schema.Finds(e.Statement) {
 			continue
 		}
-		r := reply{sql: e.Statement.SQL, written: e.Statement}
+		r := reply{sql: e.Statement.SQL, written: e.Statement, source: "knowledge"}
 		if err := c.recheck(ctx, s, r); err != nil {
 			return reply{}, err
 		}
@@ -170,6 +175,7 @@ type decision struct {
 	agreeing []*sqltext.Statement // the winner first
 	vote     string
 	err      error
+	stored   bool // it comes from the store
 	unlucky  bool // the server, and not the model, may be why there is none
 }
 
@@ -181,16 +187,17 @@ func (c *client) settle(ctx context.Context, s *scope, j job) (reply, error) {
 	key := j.key(s)
 	c.last = nil
 	d, fresh, err := remember(ctx, c, s, memo, key, func(w *waiting) (decision, cache.Sharing, error) {
-		d, sharing := c.convene(ctx, s, j, w.progress)
+		d, sharing := c.decide(ctx, s, j, w)
 		return d, sharing, nil
 	})
 	if err = errors.Join(err, d.err); err != nil {
 		return reply{}, c.explainTimeout(ctx, s, err)
 	}
-	r := reply{d.agreeing[0].SQL, d.agreeing[0], func() { memo.Forget(key) }}
+	store, id := c.service.config.Store, c.storeID(s, j)
+	r := reply{d.agreeing[0].SQL, d.agreeing[0], "jury", func() { store.ForgetAnswer(id); memo.Forget(key) }}
 	source := fmt.Sprintf("%.1f s", time.Since(start).Seconds())
-	if !fresh {
-		source, c.last = "cached", []lastRow{{skill: "(cache)", sql: r.sql, outcome: d.vote}}
+	if fresh = fresh && !d.stored; !fresh {
+		r.source, source, c.last = "cache", "cached", []lastRow{{skill: "(cache)", sql: r.sql, outcome: d.vote}}
 	}
 	if !fresh && !j.writes() {
 		if err := c.recheck(ctx, s, r); err != nil {

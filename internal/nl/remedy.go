@@ -26,14 +26,19 @@ type remedy struct {
 	doubt     string             // why there is none, or why it is not sure; it holds no literal
 	how       string
 	byJury    bool
-	masked    string // the statement, for the log
+	approved  bool // by an operator
+	blocked   bool // in every mode
+
+	id                    string // in the fix list
+	maskedFailure, masked string // the failing statement and its repair, for the records
+	recipe                string // "" unless other clients may have it
 
 	only     string            // if set, the one text that it holds for
 	template *sqltext.Template // or else, if there is a statement, how it takes other literals
 }
 
 func (r remedy) applies(mode string) bool {
-	return r.statement != nil && (mode == repairEager || mode == repairSafe && r.doubt == "")
+	return r.statement != nil && !r.blocked && (r.approved || mode == repairEager || mode == repairSafe && r.doubt == "")
 }
 
 func (r remedy) reply() reply { return reply{sql: r.statement.SQL, written: r.statement} }
@@ -59,6 +64,26 @@ func (c *client) deadline(s *scope) time.Duration {
 
 // remedyFor looks for a repair, until its deadline.
 func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
+	sql := c.decode(r.Query)
+	found := c.service.doubtIfUnreviewed(c.search(ctx, s, r, failure))
+	found.id = fixID(s.view, sqltext.ShapeOf(sql), failure.Code)
+	if found.maskedFailure == "" {
+		found.maskedFailure = maskForRecord(sql, nil)
+	}
+	if found.masked == "" && found.statement != nil {
+		found.masked = maskForRecord(found.statement.SQL, nil)
+	}
+	return found
+}
+
+func maskForRecord(sql string, known func(string) bool) string {
+	if !sqltext.Maskable(sql) {
+		return "(its quotes are broken, so its literals cannot be masked)"
+	}
+	return oneLine(sqltext.Mask(sql, known).SQL)
+}
+
+func (c *client) search(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
 	hurried := *s
 	hurried.Timeout = c.deadline(s)
 	ctx, cancel := context.WithTimeoutCause(ctx, hurried.Timeout, errTimeout)
@@ -97,6 +122,9 @@ func (c *client) readFailure(e *wire.Error) *repair.Failure {
 // recall returns the remedy for statements of this shape, and finds it if need be.
 func (c *client) recall(ctx context.Context, s *scope, j job) (remedy, error) {
 	shape := sqltext.ShapeOf(j.sql)
+	if found, decided, err := c.reviewed(ctx, s, j, fixID(s.view, shape, j.failure.Code), shape); decided {
+		return found, err
+	}
 	key := remedyKey{s.view, shape.Key, "", j.failure.Code, fmt.Sprint(j.parameters), j.question, s.Repair, s.K}
 	for ; ; key.text = j.sql {
 		found, fresh, err := remember(ctx, c, s, c.service.remedies, key, func(w *waiting) (remedy, cache.Sharing, error) {
@@ -136,10 +164,13 @@ func (c *client) find(ctx context.Context, s *scope, j job, w *waiting) (remedy,
 	}
 	if found.statement != nil {
 		found.template = sqltext.NewTemplate(j.sql, found.statement, !found.byJury)
-		found.masked = oneLine(sqltext.Mask(found.statement.SQL, schema.Has).SQL)
+		found.masked = maskForRecord(found.statement.SQL, schema.Has)
 	}
 	if found.statement != nil && found.template == nil || blamesLiteral(j.failure) || blamesLiteral(fix.Failure) {
 		found.only = j.sql
+	}
+	if found.maskedFailure = maskForRecord(j.sql, schema.Has); found.statement != nil && sharing == cache.Kept {
+		found.recipe = found.toRecipe()
 	}
 	return found, sharing, err
 }
@@ -180,7 +211,7 @@ func (c *client) askJury(ctx context.Context, s *scope, j job, schema *catalog.S
 		return "", remedy{}, cache.Private, err
 	}
 	start := time.Now()
-	d, sharing := c.convene(ctx, s, j, w.progress)
+	d, sharing := c.decide(ctx, s, j, w)
 	if refusal, ok := errors.AsType[*ensemble.NoAnswer](d.err); ok {
 		return "", remedy{doubt: repairRefusals[refusal.Kind]}, sharing, nil
 	} else if d.err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -29,17 +30,19 @@ func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 		c.fail(ctx, r, failure)
 		return
 	}
+	start, reviews := time.Now(), c.service.config.Store.Reviews()
 	found := c.remedyFor(ctx, s, r, failure)
 	if !found.applies(s.Repair) {
-		c.withhold(ctx, s, r, failure, found)
+		c.withhold(ctx, s, r, failure, found, start)
 		return
 	}
-	err = c.apply(ctx, s, r, found.reply())
+	err = c.apply(ctx, r, &pinned{reply: found.reply(), repairs: &r, view: s.view, reviews: reviews})
 	if again, ok := errors.AsType[*wire.Error](err); ok && aboutText(again) {
-		c.withhold(ctx, s, r, failure, remedy{doubt: "a literal does not suit the repair that was found for others"})
+		unsuited := remedy{id: found.id, maskedFailure: found.maskedFailure, doubt: "the repair that was found earlier does not suit this statement"}
+		c.withhold(ctx, s, r, failure, unsuited, start)
 		return
 	}
-	c.service.count(s, outcomeOf(found), failure, found)
+	c.count(s, outcomeOf(found), failure, found, start)
 	c.notice(s, fmt.Sprintf("the query failed (%s) and was repaired %s\n%s", c.decode(failure.Message), found.how, found.statement.SQL))
 	if err != nil {
 		c.fail(ctx, r, c.forClient(err))
@@ -48,17 +51,17 @@ func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 	}
 }
 
-func (c *client) apply(ctx context.Context, s *scope, r request, fixed reply) error {
-	c.previous = append(c.previous[:0], c.encode(fixed.sql)...)
+func (c *client) apply(ctx context.Context, r request, fixed *pinned) error {
+	c.previous = append(c.previous[:0], c.encode(fixed.reply.sql)...)
 	if r.simple {
 		c.loan.Send(&pgproto3.Close{ObjectType: 'P'}) // a Query that runs takes the unnamed portal
-		return c.db.Answer(ctx, fixed.sql)
+		return c.db.Answer(ctx, fixed.reply.sql)
 	}
-	return c.pin(ctx, r.Parse, &pinned{reply: fixed, repairs: &r, view: s.view})
+	return c.pin(ctx, r.Parse, fixed)
 }
 
 // withhold sends the failure, with the repair as a hint if there is one.
-func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wire.Error, found remedy) {
+func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wire.Error, found remedy, start time.Time) {
 	outcome := refused
 	if found.statement != nil {
 		if outcome = suggested; failure.Hint == "" {
@@ -67,7 +70,7 @@ func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wir
 	} else if s.Repair == repairEager && ctx.Err() == nil {
 		c.notice(s, "no repair: "+found.doubt)
 	}
-	c.service.count(s, outcome, failure, found)
+	c.count(s, outcome, failure, found, start)
 	c.fail(ctx, r, failure)
 }
 
@@ -88,11 +91,12 @@ func (c *client) fail(ctx context.Context, r request, failure *wire.Error) {
 	}
 }
 
-// stillRepairs checks a prepared repair once the schema, role or search_path
+// stillRepairs checks a prepared repair once the schema, role, search_path or a review
 // has changed: the client's own statement may work now, or mean something else.
 func (c *client) stillRepairs(ctx context.Context, s *scope, pin *pinned) error {
 	r := pin.repairs
-	if r == nil || pin.view == s.view {
+	reviews := c.service.config.Store.Reviews()
+	if r == nil || pin.view == s.view && pin.reviews == reviews {
 		return nil
 	}
 	failure, failed := errors.AsType[*wire.Error](c.db.Check(ctx, r.Query, r.ParameterOIDs))
@@ -101,7 +105,7 @@ func (c *client) stillRepairs(ctx context.Context, s *scope, pin *pinned) error 
 	}
 	if failed {
 		if now := c.remedyFor(ctx, s, *r, failure); now.applies(s.Repair) && now.statement.SQL == pin.reply.sql {
-			pin.view = s.view
+			pin.view, pin.reviews = s.view, reviews
 			return nil
 		}
 	}
@@ -114,28 +118,22 @@ type outcome int
 const (
 	byRules outcome = iota
 	byJury
+	asApproved
 	suggested
 	refused
 )
 
-var outcomeNames = [...]string{"by_rules", "by_jury", "suggested", "refused"}
+var outcomeNames = [...]string{"by_rules", "by_jury", "as_approved", "suggested", "refused"}
 
 type repairCounts [len(outcomeNames)]atomic.Int64
 
 func outcomeOf(applied remedy) outcome {
-	if applied.byJury {
+	if applied.approved {
+		return asApproved
+	} else if applied.byJury {
 		return byJury
 	}
 	return byRules
-}
-
-// count also logs, since most drivers hide notices. The log gets no literal.
-func (svc *Service) count(s *scope, o outcome, failure *wire.Error, found remedy) {
-	total := svc.repairs[o].Add(1)
-	if o != refused {
-		svc.config.Log.Info("repair", "outcome", outcomeNames[o], "count", total, "database", s.database, "role", s.role,
-			"sqlstate", failure.Code, "how", found.how, "sql", found.masked)
-	}
 }
 
 func (counts *repairCounts) selectRow() string {

@@ -43,7 +43,7 @@ func TestARuleRepairKeepsLabelsAndIsToldLoggedAndCounted(t *testing.T) {
 	}
 	contains(t, s.notices[0], `"nmae" does not exist`, "name AS nmae", "'Lima'")
 	s.fails(lacksTable, "42P01")
-	s.expect("show nl.repairs", "1,0,0,1")
+	s.expect("show nl.repairs", "1,0,0,0,1")
 	log, err := os.ReadFile(logFile.Name())
 	proxytest.Check(t, err)
 	contains(t, string(log), "by_rules", "name AS nmae")
@@ -73,7 +73,7 @@ func TestSafeNeedsAMajorityAndTheGate(t *testing.T) {
 	s.expect(farSlip, "Bo")
 	f.submit("select name from customers")
 	s.fails(farSlip, "42703")
-	s.expect("show nl.repairs", "0,1,1,0")
+	s.expect("show nl.repairs", "0,1,0,1,0")
 
 	var calls atomic.Int32
 	f.play(func(context.Context, []ensemble.Message) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pgjury/ensemble"
+	"pgjury/internal/budget"
 	"pgjury/internal/guard"
 	"pgjury/internal/sqltext"
 	"pgjury/wire"
@@ -68,6 +69,9 @@ func asError(err error) *wire.Error {
 	}
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		return wire.Errorf(codeWrite, "pgjury's SQL for this statement may no longer run: %s", refusal.Reason)
+	}
+	if exceeded, ok := errors.AsType[budget.Exceeded](err); ok {
+		return wire.Errorf("53400", "no answer: %v", exceeded) // configuration_limit_exceeded
 	}
 	refusal, ok := errors.AsType[*ensemble.NoAnswer](err)
 	if !ok {

@@ -17,6 +17,10 @@
 //	failure.go   which failures are for repair, and the precheck in a transaction
 //	repair.go    answering a request that failed
 //	remedy.go    from a failure to SQL: cache, rules, jury, gate
+//	review.go    the fix list, and what operators have decided about it
+//	stored.go    answers and cancels that go through the store
+//	audit.go     the trail, the metrics and the log
+//	access.go    who may ask, and whose reads are repaired
 //	health.go    whether a repair should wait for the model
 //	complaint.go nl-fix:, and the checks on its proposals
 //	plan.go      a statement's plan and cost
@@ -28,6 +32,8 @@
 package nl
 
 import (
+	"cmp"
+	"fmt"
 	"hash/maphash"
 	"log/slog"
 	"time"
@@ -36,6 +42,7 @@ import (
 
 	"pgjury/cache"
 	"pgjury/ensemble"
+	"pgjury/internal/budget"
 	"pgjury/internal/catalog"
 	"pgjury/internal/knowledge"
 	"pgjury/skills"
@@ -43,9 +50,10 @@ import (
 )
 
 // Config holds the operator's choices. It is fixed for the life of a Service,
-// which is why none of it but the knowledge is part of a cache key.
+// which is why only the store's keys hold any of it but the knowledge.
 type Config struct {
 	Model       ensemble.Model // nil turns questions off, and leaves repairs to the rules
+	ModelName   string         // tells its stored answers from another model's
 	ModelStatus func() string  // optional: why the model is not ready yet, or ""
 	Serial      bool           // the model serves one request at a time
 	Skills      []skills.Skill // empty means the built-in ones
@@ -57,7 +65,11 @@ type Config struct {
 	MaxK       int
 	MaxTimeout time.Duration
 
-	Log *slog.Logger
+	Limits      budget.Limits
+	Ask, Repair Access
+
+	Store *cache.Store // may be nil
+	Log   *slog.Logger
 }
 
 // Service answers for all clients of one backend.
@@ -69,6 +81,9 @@ type Service struct {
 	trusted   trusted
 	health    health
 	repairs   repairCounts
+	budget    *budget.Budget
+	metrics   metrics
+	identity  string // of all in config that shapes an answer
 }
 
 const (
@@ -81,6 +96,8 @@ func New(config Config) *Service {
 	facts, _ := lru.New[view, *facts](keptViews)
 	return &Service{
 		config: config, facts: facts, trusted: trusted{seed: maphash.MakeSeed()},
+		budget: budget.New(config.Limits, config.Store), metrics: newMetrics(),
+		identity:  digest(config.ModelName, config.Skills, config.ShareValues, config.Catalog),
 		decisions: cache.NewMemo[decisionKey, decision](keptDecisions), remedies: cache.NewMemo[remedyKey, remedy](keptDecisions),
 	}
 }
@@ -98,6 +115,9 @@ type Experiment struct {
 
 // NewExperiment is like NewHandler, for a connection of eval's.
 func (s *Service) NewExperiment(params map[string]string, experiment *Experiment) wire.Handler {
-	login := maphash.String(s.trusted.seed, params["user"]+"\x00"+params["database"])
-	return &client{service: s, experiment: experiment, login: login, needsTip: params["application_name"] == "psql"}
+	l := login{params["user"], cmp.Or(params["database"], params["user"]), fmt.Sprintf("%.63s", params["application_name"])}
+	return &client{
+		service: s, experiment: experiment, login: l, loginHash: maphash.String(s.trusted.seed, l.user+"\x00"+l.database),
+		neverRepairs: s.config.Defaults.Repair == repairOff || !s.config.Repair.allows(l), needsTip: l.application == "psql",
+	}
 }

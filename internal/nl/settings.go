@@ -191,9 +191,12 @@ func (c *client) set(s marker.Statement) error {
 func (c *client) effective(fromServer []string) (Settings, error) {
 	config := &c.service.config
 	s, transaction := config.Defaults, c.loan.State().Transaction
+	if c.neverRepairs {
+		s.Repair = repairOff
+	}
 	for i, name := range settingNames {
 		value := cmp.Or(c.overrides[name].in(transaction), fromServer[i])
-		if value == "" || name == "repair" && s.Repair == repairOff {
+		if value == "" || name == "repair" && c.neverRepairs {
 			continue
 		}
 		if err := s.apply(name, value, config); err != nil {

@@ -14,10 +14,11 @@ const (
 
 // waiting looks after a client and its connection while a jury is out.
 type waiting struct {
-	client *client
-	scope  *scope
-	start  time.Time
-	timer  *time.Timer
+	client  *client
+	scope   *scope
+	start   time.Time
+	timer   *time.Timer
+	cancels int64 // that other proxies had got for this connection, or -1 if that is not known
 
 	mu      sync.Mutex
 	stopped bool
@@ -25,11 +26,18 @@ type waiting struct {
 }
 
 func (c *client) startWaiting(s *scope) *waiting {
-	w := &waiting{client: c, scope: s, start: time.Now()}
+	w := &waiting{client: c, scope: s, start: time.Now(), cancels: -1}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(w.period(), w.tick)
 	return w
+}
+
+// watchCancels makes a cancel count from now on, and not only from the first tick. It costs a read of the store.
+func (w *waiting) watchCancels() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cancels = w.client.strayCancels()
 }
 
 func (w *waiting) period() time.Duration {
@@ -46,6 +54,11 @@ func (w *waiting) tick() {
 		return
 	}
 	w.client.loan.EndWithClient()
+	if n := w.client.strayCancels(); w.cancels >= 0 && n > w.cancels {
+		w.client.loan.Interrupt()
+	} else if w.cancels < 0 {
+		w.cancels = n
+	}
 	if w.scope.patience > 0 {
 		_ = w.client.db.Ping() // a lost connection ends the jury through its context
 	}

@@ -1,6 +1,9 @@
 package sqltext
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,6 +132,37 @@ func (t *Template) Fill(shape Shape) *Statement {
 	}
 	filled.SQL = b.String() + filled.SQL[at:]
 	return &filled
+}
+
+// storedTemplate is the text between the holes, and the slot that fills each.
+type storedTemplate struct {
+	Parts []string
+	Slots []int
+}
+
+// MarshalJSON leaves out the literals that t was made from.
+func (t *Template) MarshalJSON() ([]byte, error) {
+	var stored storedTemplate
+	at := 0
+	for _, h := range t.holes {
+		stored.Parts, stored.Slots, at = append(stored.Parts, t.statement.SQL[at:h.Start]), append(stored.Slots, h.slot), h.End()
+	}
+	stored.Parts = append(stored.Parts, t.statement.SQL[at:])
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON gives a Template of which Fill sets only the SQL, so that must be parsed anew.
+func (t *Template) UnmarshalJSON(data []byte) error {
+	var stored storedTemplate
+	if err := json.Unmarshal(data, &stored); err != nil || len(stored.Parts) != len(stored.Slots)+1 {
+		return cmp.Or(err, errors.New("a template needs one part more than slots"))
+	}
+	*t = Template{statement: &Statement{SQL: stored.Parts[0]}}
+	for i, slot := range stored.Slots {
+		t.holes = append(t.holes, hole{Token{Number, len(t.statement.SQL), "0"}, slot})
+		t.statement.SQL += "0" + stored.Parts[i+1]
+	}
+	return nil
 }
 
 // Parameters returns the distinct $n of sql, sorted.

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"pgjury/cache"
+)
+
+type storeFlag struct {
+	Store string `placeholder:"PATH|URL|none" help:"An SQLite file, or a postgres:// URL that replicas can share (default ~/.local/state/pgjury/store.db)."`
+}
+
+func (f storeFlag) location() (string, error) {
+	if f.Store != "" {
+		return f.Store, nil
+	}
+	return cache.DefaultPath()
+}
+
+// open returns nil for none. Along with cache.ErrUnavailable it returns a Store all the same.
+func (f storeFlag) open(ctx context.Context, size int64, log *slog.Logger) (store *cache.Store, err error) {
+	location, err := f.location()
+	if err == nil && location != "none" {
+		store, err = cache.Open(ctx, location, size, log)
+	}
+	if err != nil {
+		err = fmt.Errorf("--store: %w", err)
+	}
+	return store, err
+}
+
+// use opens a store that a proxy has made, for as long as work takes.
+func (f storeFlag) use(work func(context.Context, *cache.Store) error) error {
+	ctx, stop := interruptible()
+	defer stop()
+	if location, _ := f.location(); !cache.IsPostgres(location) {
+		if _, err := os.Stat(location); err != nil || location == "none" {
+			return fmt.Errorf("there is no store at %s: give the --store that the proxy runs with", location)
+		}
+	}
+	store, err := f.open(ctx, 0, newLog(slog.LevelError))
+	if err == nil {
+		err = work(ctx, store)
+	}
+	return errors.Join(err, store.Close())
+}
+
+// printTable aligns the cells. They hold clients' text, so nothing in them may act on a terminal.
+func printTable(rows [][]any) error {
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(fmt.Sprint(cell))
+		}
+		fmt.Fprintln(out, strings.Join(cells, "\t"))
+	}
+	return out.Flush()
+}
+
+func printable(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+}
