@@ -154,13 +154,12 @@ func (c *checkCommand) checkContext(ctx context.Context, model ensemble.Model, l
 
 func (c *checkCommand) checkStore(ctx context.Context) (string, *trouble) {
 	store, err := c.open(ctx, 0, slog.New(slog.DiscardHandler))
-	defer store.Close()
 	if err == nil && store == nil {
 		return "none: answers end with the process, and there is no audit trail", nil
 	} else if err == nil {
 		err = store.CheckWrite()
 	}
-	if err != nil {
+	if err = errors.Join(err, store.Close()); err != nil {
 		return "", &trouble{err, "give --store a path that this user can write, or the URL of a database in which its role can create tables"}
 	}
 	return "it can be read and written", nil

@@ -44,7 +44,7 @@ func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Descrip
 			shown[i].values = nil
 		}
 	}
-	text, _ := fit(shown, s.room(others))
+	text := fit(shown, s.room(others))
 	d.Schema, d.Examples, d.Omitted = strings.TrimSuffix(text+listNames(others, s.budget-tokens(text)), "\n"), examples(shown), len(others)
 	return d, nil
 }
@@ -58,12 +58,12 @@ func (s *Schema) room(others []*table) int {
 }
 
 // fit renders the tables in as much detail as there is room for.
-func fit(shown []excerpt, room int) (text string, fits bool) {
-	for level := allExamples; level >= noComments && !fits; level-- {
-		text = join(shown, "", func(e excerpt) string { return e.render(level) })
-		fits = tokens(text) <= room
+func fit(shown []excerpt, room int) string {
+	for level := allExamples; ; level-- {
+		if text := join(shown, "", func(e excerpt) string { return e.render(level) }); level == noComments || tokens(text) <= room {
+			return text
+		}
 	}
-	return text, fits
 }
 
 // The columns shown of each table are cut from the one number to the other before a table is left out.
@@ -120,8 +120,7 @@ func (s *Schema) More(request string) string {
 		tables, _ = s.rank(request)
 	}
 	room := s.budget / 3
-	text, _ := fit(narrow(tables[:min(most, len(tables))], request, room), room)
-	return text
+	return fit(narrow(tables[:min(most, len(tables))], request, room), room)
 }
 
 // askForMore ends a schema that leaves tables out.

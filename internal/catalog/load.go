@@ -143,7 +143,7 @@ func Load(ctx context.Context, db Querier, options Options) (*Schema, error) {
 			l.tokens, l.bareTokens = l.tokens+tokens(whole(t).render(noExamples)), l.bareTokens+tokens(whole(t).render(noComments))
 		}
 	}
-	l.index = sync.OnceValue(l.Schema.buildIndex)
+	l.index = sync.OnceValue(l.buildIndex)
 	return l.Schema, nil
 }
 

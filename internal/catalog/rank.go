@@ -81,7 +81,7 @@ func (s *Schema) score(terms []string) map[*table]float64 {
 		if schema := t.relation.Schema; sizes[schema] <= MaxOffered {
 			scores[t] += covers[schema] / 3
 		}
-		scores[t] *= math.Pow(covers[t.relation.Schema], 2)
+		scores[t] *= covers[t.relation.Schema] * covers[t.relation.Schema]
 	}
 	shares := map[*table]float64{}
 	for _, leader := range best(s.tables, scores)[:min(leading, len(s.tables))] {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,9 +31,9 @@ type replica struct {
 // startReplica runs the binary, behind the words of a wrapper such as prlimit.
 func startReplica(t *testing.T, wrapper []string, pg *postgres, modelURL string, flags ...string) replica {
 	metrics := freeAddress(t)
-	words := append(wrapper, installed("PGJURY"), "serve", "--backend", "postgres://"+pg.Addr+"?sslmode=disable", "--listen", "127.0.0.1:0",
-		"--model", llmtest.Model, "--model-url", modelURL, "--metrics", metrics)
-	return replica{daemon(t, proxyListens, words[0], append(words[1:], flags...)...), metrics}
+	words := slices.Concat(wrapper, []string{installed("PGJURY"), "serve", "--backend", "postgres://"+pg.Addr+"?sslmode=disable", "--listen", "127.0.0.1:0",
+		"--model", llmtest.Model, "--model-url", modelURL, "--metrics", metrics}, flags)
+	return replica{daemon(t, proxyListens, words[0], words[1:]...), metrics}
 }
 
 func (r replica) get(path string) string {

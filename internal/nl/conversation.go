@@ -25,7 +25,7 @@ type conversation struct {
 
 var (
 	opensFollowUp = regexp.MustCompile(`(?i)^(\.\.\.|…|(now|no\s*[,:.!]|nope|not|and|but|also|only|just|instead|same|then|ok|okay|actually|again|` +
-		`(what|how) about|exclud(e|ing)|includ(e|ing)|except|without)(\W|$))`)
+		`(what|how) about|(ex|in)clud(e|ing)|except|without)(\W|$))`)
 	// These make a follow-up only of a few words, too few to say what they are about.
 	opensFragment = regexp.MustCompile(`(?i)^(by|per|for|in|from|with|since|before|after|sort(ed)?|order(ed)? by|group(ed)? by|split|break|limit|filter|add)\b|^top \d+\W*$`)
 	pointsBack    = regexp.MustCompile(`(?i)\b(those|these|them|that|it|the same|instead|as well|too)\W*$|\b(of|among|sort|show|break|split|group) (those|these|them|that|it)\b`)
