@@ -38,4 +38,4 @@ release:
 bench: build
 	pg_bin=$$(scripts/tool.sh postgres) && pgbouncer=$$(scripts/tool.sh pgbouncer) && \
 		PGJURY_PG_BIN=$$pg_bin PATH=$$PWD/bin:$$pgbouncer:$$PATH \
-		go test -p 1 -timeout 1h -run '^$$' -bench 'Relay/$(WORK)|Transactions|Question|Repair' ./internal/bench ./internal/nl
+		go test -p 1 -timeout 1h -run '^$$' -bench 'Relay/$(WORK)|Transactions|Question|Repair|SchemaSize|ValueLookup' ./internal/bench ./internal/nl

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 )
 
-// A Fix is a shape of failing statement, and what was last done about it.
+// A Fix is a kind of failing statement, with one fix for it or none. Those never change, so an ID means what its reader saw.
 type Fix struct {
 	ID          string `json:"id"`
+	Family      string `json:"-"` // of statements, whatever their fix
 	Database    string `json:"database"`
 	Role        string `json:"role"`
 	Application string `json:"application"`
@@ -16,6 +18,7 @@ type Fix struct {
 	Code        string `json:"sqlstate"`
 	Message     string `json:"error"`
 	Fix         string `json:"fix"`
+	Doubt       string `json:"doubt"`
 	Recipe      string `json:"-"` // from which a proxy can apply Fix; "" if it cannot be approved
 	Outcome     string `json:"outcome"`
 	Review      string `json:"review"`
@@ -30,20 +33,17 @@ const (
 	Rejected = "rejected"
 )
 
-// CountFix adds a failure to the list. What has been reviewed stays as it was then.
+// CountFix adds a failure to the list.
 func (s *Store) CountFix(f Fix) {
-	const keepsFix = `pgjury_fixes.review <> '' OR excluded.fix = ''`
-	s.record("fix "+f.ID, `INSERT INTO pgjury_fixes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, '', 1, $11, $11, $12)
+	s.record("fix "+f.ID, `INSERT INTO pgjury_fixes VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, '', 1, $13, $13, $14)
 		ON CONFLICT (id) DO UPDATE SET failures = pgjury_fixes.failures + 1, at = excluded.at,
-			application = excluded.application, outcome = excluded.outcome,
-			fix = CASE WHEN `+keepsFix+` THEN pgjury_fixes.fix ELSE excluded.fix END,
-			recipe = CASE WHEN `+keepsFix+` THEN pgjury_fixes.recipe ELSE excluded.recipe END`,
-		f.ID, f.Database, f.Role, f.Application, f.Statement, f.Code, f.Message, f.Fix, f.Recipe, f.Outcome)
+			application = excluded.application, outcome = excluded.outcome`,
+		f.ID, f.Family, f.Database, f.Role, f.Application, f.Statement, f.Code, f.Message, f.Fix, f.Doubt, f.Recipe, f.Outcome)
 }
 
 func (s *Store) fixes(ctx context.Context, clauses string, args ...any) ([]Fix, error) {
 	fields := func(f *Fix) []any {
-		return []any{&f.ID, &f.Database, &f.Role, &f.Application, &f.Statement, &f.Code, &f.Message, &f.Fix, &f.Recipe, &f.Outcome,
+		return []any{&f.ID, &f.Family, &f.Database, &f.Role, &f.Application, &f.Statement, &f.Code, &f.Message, &f.Fix, &f.Doubt, &f.Recipe, &f.Outcome,
 			&f.Review, &f.Count, &f.First, &f.Last, new(int64)}
 	}
 	return readAll(ctx, s, fields, `SELECT * FROM pgjury_fixes `+clauses, args...)
@@ -72,8 +72,8 @@ func (s *Store) Review(ctx context.Context, id, review string) (Fix, error) {
 	return found[0], nil
 }
 
-// Reviews holds the recipe of each approved fix by its id, and "" for each rejected one.
-type Reviews map[string]string
+// Reviews holds the reviewed fixes by their Family.
+type Reviews map[string][]Fix
 
 var noReviews = &Reviews{}
 
@@ -86,17 +86,20 @@ func (s *Store) Reviews() *Reviews {
 }
 
 func (s *Store) readReviews(ctx context.Context) error {
-	reviewed, err := s.fixes(ctx, `WHERE review <> ''`)
+	reviewed, err := s.fixes(ctx, `WHERE review <> '' ORDER BY id`)
 	if err != nil {
 		return err
 	}
 	reviews := Reviews{}
 	for _, f := range reviewed {
-		if reviews[f.ID] = ""; f.Review == Approved {
-			reviews[f.ID] = f.Recipe
+		reviews[f.Family] = append(reviews[f.Family], Fix{ID: f.ID, Recipe: f.Recipe, Review: f.Review})
+	}
+	for family, fixes := range s.inherited {
+		if reviews[family] == nil {
+			reviews[family] = fixes
 		}
 	}
-	if old := s.reviews.Load(); old == nil || !maps.Equal(*old, reviews) {
+	if old := s.reviews.Load(); old == nil || !maps.EqualFunc(*old, reviews, slices.Equal) {
 		s.reviews.Store(&reviews)
 	}
 	return nil

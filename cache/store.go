@@ -15,8 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
-	_ "modernc.org/sqlite"             // the driver "sqlite"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the driver "sqlite"
 )
 
 // A Store keeps what must outlive a proxy, or be shared by several. It is
@@ -32,6 +33,8 @@ type Store struct {
 	working sync.WaitGroup
 
 	reviews    atomic.Pointer[Reviews] // nil until they are first read
+	inherited  Reviews                 // from before its tables were lost
+	stillThere func() error            // for a file
 	unreadable atomic.Bool
 	lost       atomic.Int64
 }
@@ -54,24 +57,27 @@ func DefaultPath() (string, error) {
 	return filepath.Join(home, ".local", "state", "pgjury", "store.db"), err
 }
 
-// IsPostgres reports whether a location is a URL, and not a path.
-func IsPostgres(location string) bool {
+func isPostgres(location string) bool {
 	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 
 // ErrUnavailable comes with a Store that is usable all the same, and will keep trying its server.
 var ErrUnavailable = errors.New("the store is unavailable")
 
+// Existing, as a size, opens only a store that is there, and drops nothing from it.
+const Existing = -1
+
 // Open opens or creates the store at a path or Postgres URL. It will keep the
 // newest size bytes of records, or all of them if size is 0.
 func Open(ctx context.Context, location string, size int64, log *slog.Logger) (*Store, error) {
-	db, err := connect(location)
+	s := &Store{size: size, log: log, queue: make(chan write, queueLength), stillThere: func() error { return nil }}
+	err := s.connect(location)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, size: size, log: log, queue: make(chan write, queueLength)}
-	if err = s.poll(ctx); err != nil && (!IsPostgres(location) || errors.Is(err, errNewer)) {
-		return nil, errors.Join(err, db.Close())
+	s.db.SetMaxOpenConns(4)
+	if err = s.poll(ctx); err != nil && (!isPostgres(location) || size == Existing || errors.Is(err, errNewer)) {
+		return nil, errors.Join(err, s.db.Close())
 	} else if err != nil {
 		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -81,30 +87,47 @@ func Open(ctx context.Context, location string, size int64, log *slog.Logger) (*
 	return s, err
 }
 
-func connect(location string) (*sql.DB, error) {
-	if IsPostgres(location) {
-		db, err := sql.Open("pgx", location)
+func (s *Store) connect(location string) error {
+	if isPostgres(location) {
+		config, err := pgx.ParseConfig(location)
 		if err == nil {
-			db.SetMaxOpenConns(4)
+			s.db = stdlib.OpenDB(*config)
 		}
-		return db, err
+		return err
+	} else if strings.Contains(location, "://") || strings.Contains(location, "=") {
+		return errors.New("it must be a path, or a URL that starts with postgres://")
 	}
 	path, err := filepath.Abs(location)
-	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
-	// SQLite gives its journal the file's permissions. Closing a file that it has open would drop its locks.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		file.Close()
-	} else if !errors.Is(err, os.ErrExist) {
-		return nil, err
+	file, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) && s.size == Existing {
+		return fmt.Errorf("there is no store at %s", path)
+	} else if errors.Is(err, os.ErrNotExist) { // SQLite gives its journal the file's permissions
+		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), create(path))
+		file, _ = os.Stat(path)
+	}
+	if err != nil {
+		return err
+	}
+	s.stillThere = func() error {
+		if now, _ := os.Stat(path); !os.SameFile(now, file) {
+			return errors.New("its file was removed or replaced: restart the proxy")
+		}
+		return nil
 	}
 	const options = "_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=journal_mode(wal)&_pragma=synchronous(normal)"
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
-	if err == nil {
-		db.SetMaxOpenConns(4)
+	s.db, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+	return err
+}
+
+func create(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
 	}
-	return db, err
+	return file.Close()
 }
 
 // Close writes what is queued, if it can.
@@ -145,7 +168,7 @@ func (s *Store) pollUntil(ctx context.Context) {
 func (s *Store) poll(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, workTimeout)
 	defer cancel()
-	if s.reviews.Load() == nil || s.unreadable.Load() {
+	if err = s.stillThere(); err == nil && (s.reviews.Load() == nil || s.unreadable.Load()) {
 		err = s.migrate(ctx)
 	}
 	if err == nil {

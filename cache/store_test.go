@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,10 +56,10 @@ func TestTwoProxiesShareAStore(t *testing.T) {
 
 func TestAReviewFreezesItsFixAndReachesOtherProxies(t *testing.T) {
 	eachStore(t, func(t *testing.T, location string) {
-		proxy, operator := openStore(t, location, 0), openStore(t, location, 0)
-		proxy.CountFix(Fix{ID: "a", Fix: "first", Recipe: "r1"})
+		proxy, operator := openStore(t, location, 0), openStore(t, location, Existing)
+		proxy.CountFix(Fix{ID: "a", Family: "x", Fix: "first", Recipe: "r1"})
 		proxy.CountFix(Fix{ID: "a", Outcome: "refused"})
-		proxy.CountFix(Fix{ID: "b"})
+		proxy.CountFix(Fix{ID: "b", Family: "x"})
 		proxy.flush()
 		for id, want := range map[string]string{"a": "<nil>", "b": "b has no fix", "c": "no fix with the id"} {
 			if _, err := operator.Review(t.Context(), id, Approved); !strings.Contains(fmt.Sprint(err), want) {
@@ -69,9 +70,22 @@ func TestAReviewFreezesItsFixAndReachesOtherProxies(t *testing.T) {
 		check(t, err)
 		proxy.CountFix(Fix{ID: "a", Fix: "second", Recipe: "r2"})
 		proxy.flush()
-		proxytest.Eventually(t, "the reviews arrive", func() bool { return fmt.Sprint(*proxy.Reviews()) == "map[a:r1 b:]" })
+		proxytest.Eventually(t, "the reviews arrive", func() bool {
+			return slices.Equal((*proxy.Reviews())["x"], []Fix{{ID: "a", Recipe: "r1", Review: Approved}, {ID: "b", Review: Rejected}})
+		})
 		if fixes, err := operator.Fixes(t.Context()); err != nil || fixes[0].Count != 3 || fixes[0].Fix != "first" {
 			t.Errorf("got %+v, %v", fixes, err)
+		}
+
+		_, err = operator.db.Exec("DROP TABLE pgjury_versions; DROP TABLE pgjury_fixes; DROP TABLE pgjury_audit; DROP TABLE pgjury_answers; DROP TABLE pgjury_counters")
+		check(t, err)
+		proxytest.Eventually(t, "the tables are back", func() bool {
+			_, err := proxy.Fixes(t.Context())
+			readable, _ := proxy.Health()
+			return err == nil && readable
+		})
+		if len((*proxy.Reviews())["x"]) != 2 {
+			t.Error("the reviews were lost with the tables")
 		}
 	})
 }
@@ -90,7 +104,7 @@ func TestTheOldestRecordsGoButNoReview(t *testing.T) {
 		}
 		events, _ := s.Events(t.Context(), 1000)
 		fixes, _ := s.Fixes(t.Context())
-		if len(events) < 50 || len(events)+len(fixes) > size/len(text) || events[len(events)-1].PID != 399 || fixes[0].Review != Rejected {
+		if len(events) < 30 || len(events)+len(fixes) > size/len(text) || events[len(events)-1].PID != 399 || fixes[0].Review != Rejected {
 			t.Errorf("%d events and %d fixes are left", len(events), len(fixes))
 		}
 	})

@@ -9,8 +9,9 @@ import (
 // migrations[n] takes a store from version n to n+1. One that has been released must not change.
 var migrations = [][]string{{
 	`CREATE TABLE pgjury_answers (id text PRIMARY KEY, answer text NOT NULL, at bigint NOT NULL, size bigint NOT NULL)`,
-	`CREATE TABLE pgjury_fixes (id text PRIMARY KEY, database_name text NOT NULL, role_name text NOT NULL, application text NOT NULL,
-		statement text NOT NULL, code text NOT NULL, message text NOT NULL, fix text NOT NULL, recipe text NOT NULL, outcome text NOT NULL,
+	`CREATE TABLE pgjury_fixes (id text PRIMARY KEY, family text NOT NULL,
+		database_name text NOT NULL, role_name text NOT NULL, application text NOT NULL,
+		statement text NOT NULL, code text NOT NULL, message text NOT NULL, fix text NOT NULL, doubt text NOT NULL, recipe text NOT NULL, outcome text NOT NULL,
 		review text NOT NULL, failures bigint NOT NULL, first_at bigint NOT NULL, at bigint NOT NULL, size bigint NOT NULL)`,
 	`CREATE INDEX pgjury_reviews ON pgjury_fixes (id) WHERE review <> ''`,
 	`CREATE TABLE pgjury_audit (client text NOT NULL, pid bigint NOT NULL, database_name text NOT NULL, role_name text NOT NULL,
@@ -25,8 +26,15 @@ var errNewer = errors.New("the store was written by a later release of pgjury")
 func (s *Store) migrate(ctx context.Context) error {
 	const current = `SELECT coalesce(max(version), 0) FROM pgjury_versions`
 	var version int
-	if s.db.QueryRowContext(ctx, current).Scan(&version) == nil && version == len(migrations) {
+	if err := s.db.PingContext(ctx); err != nil {
+		return err
+	} else if s.db.QueryRowContext(ctx, current).Scan(&version) == nil && version == len(migrations) {
 		return nil
+	}
+	if version == 0 && s.size == Existing {
+		return errors.New("no proxy has made a store there")
+	} else if old := s.reviews.Load(); version == 0 && old != nil {
+		s.inherited = *old // a rejected fix must not come back with the loss
 	}
 	// Of two replicas that do this at once one fails, and finds it done the next time.
 	tx, err := s.db.BeginTx(ctx, nil)
@@ -57,7 +65,8 @@ var shares = []struct {
 	table, droppable string
 	percent          int64
 }{
-	{"pgjury_audit", "true", 60},
+	{"pgjury_audit", "kind <> 'repair'", 40},
+	{"pgjury_audit", "kind = 'repair'", 20}, // a failing application must not push out the questions
 	{"pgjury_answers", "true", 25},
 	{"pgjury_fixes", "review = ''", 10},
 	{"pgjury_counters", "id LIKE 'cancel %'", 5},

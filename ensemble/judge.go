@@ -41,7 +41,7 @@ func (r *run) judge(ctx context.Context, groups []*group) error {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				chat := r.task.judgeChat(a.speaker(), b.speaker())
+				chat := r.opening.judgeChat(a.speaker(), b.speaker())
 				reply, err := r.Model.Complete(ctx, Request{Messages: chat, MaxTokens: judgeTokens})
 				mu.Lock()
 				defer mu.Unlock()

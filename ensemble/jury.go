@@ -68,14 +68,15 @@ func (j Jury) Decide(ctx context.Context, db Database, task Task) (*Verdict, err
 // no query is ever in flight, and in need of cancelling, when the vote ends.
 type run struct {
 	Jury
-	db     memo
-	task   Task
-	began  time.Time
-	agents []Agent
-	usage  Usage
-	outage error // the first error from the model
-	judged bool
-	late   bool
+	db      memo
+	task    Task
+	opening opening
+	began   time.Time
+	agents  []Agent
+	usage   Usage
+	outage  error // the first error from the model
+	judged  bool
+	late    bool
 }
 
 func (j Jury) start(db Database, task Task) *run {
@@ -85,11 +86,11 @@ func (j Jury) start(db Database, task Task) *run {
 	if len(j.Skills) == 0 {
 		j.Skills = skills.Builtin()
 	}
-	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, began: time.Now()}
+	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, opening: task.opening(), began: time.Now()}
 	for i := range j.K {
 		skill := j.Skills[i%len(j.Skills)]
 		r.agents = append(r.agents, Agent{
-			Skill: skill.Name, Chat: task.agentChat(skill.Text), seed: j.Seat + i + 1, tokens: firstTokens, unaided: j.Procedure == Unaided,
+			Skill: skill.Name, Chat: r.opening.agentChat(skill.Text), seed: j.Seat + i + 1, tokens: firstTokens, unaided: j.Procedure == Unaided,
 		})
 	}
 	return r

@@ -2,6 +2,7 @@ package ensemble
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -63,9 +64,19 @@ const (
 	askToJudge   = "Which query is right? Write no SQL: reply with one letter, A or B."
 )
 
-// opening starts a chat about t. What varies least comes first and own comes
-// last, so that agents, judges and later questions share a cached prefix.
-func (t Task) opening(own ...string) []Message {
+// An opening is what all chats about a task start with. What varies least comes
+// first, so that agents, judges and later questions share a cached prefix.
+type opening struct {
+	chat  []Message
+	parts []string // of the next message
+	goal  string
+}
+
+func (o opening) with(own ...string) []Message {
+	return append(slices.Clip(o.chat), Message{User, paragraphs(slices.Concat(o.parts, own)...)})
+}
+
+func (t Task) opening() opening {
 	chat, parts := []Message{{System, rules}}, []string{section("Schema", "", t.Schema)}
 	if t.SQL != "" {
 		chat = append(chat, fixExamples...)
@@ -83,7 +94,7 @@ func (t Task) opening(own ...string) []Message {
 	if t.Error != "" {
 		parts = append(parts, Line("Error", t.Error))
 	}
-	return append(chat, Message{User, paragraphs(append(parts, own...)...)})
+	return opening{chat, parts, t.goal()}
 }
 
 func (e Example) reply() string {
@@ -107,15 +118,15 @@ func (t Task) goal() string {
 	return paragraphs(Line("Question", t.Question), askToRepair)
 }
 
-func (t Task) agentChat(skill string) []Message {
+func (o opening) agentChat(skill string) []Message {
 	if skill == "" {
-		return t.opening(t.goal())
+		return o.with(o.goal)
 	}
-	return t.opening("Method: "+skill, t.goal())
+	return o.with("Method: "+skill, o.goal)
 }
 
-func (t Task) judgeChat(a, b *Agent) []Message {
-	return t.opening(t.goal(),
+func (o opening) judgeChat(a, b *Agent) []Message {
+	return o.with(o.goal,
 		section("Query A", "sql", a.SQL), section("Result A", "", a.result.Preview),
 		section("Query B", "sql", b.SQL), section("Result B", "", b.result.Preview),
 		askToJudge)

@@ -38,7 +38,7 @@ func TestTextStaysText(t *testing.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(markup)).Draw(t, "text"), "")
 		prompt := func(s string) string {
 			fix, ask := Task{s, nil, s, s, s, s, s, s, s, s}, Task{Schema: s, Examples: []Example{{s, s, ""}, {s, "", s}}}
-			return fmt.Sprint(fix.agentChat(""), ask.agentChat(""))
+			return fmt.Sprint(fix.opening(), ask.opening())
 		}
 		for _, mark := range []string{"```", "<|", "<｜", "</s>", "<start_of_turn>", "[INST]"} {
 			if got, want := strings.Count(prompt("x"+text), mark), strings.Count(prompt("x"), mark); got != want {

@@ -26,5 +26,6 @@ func (s *session) look() {
 
 // atRest reports whether the client would lose nothing but its connection.
 func (s *session) atRest() bool {
-	return s.phase == relaying && s.protocol.pending() == 0 && s.protocol.status == Idle && s.up.rest == 0 && s.down.rest == 0
+	return s.phase == relaying && s.protocol.pending() == 0 && s.protocol.status == Idle && s.up.rest == 0 && s.down.rest == 0 &&
+		s.client.flushed() && !hasUnsent(s.client.fd) // were it to write to a closed socket, those bytes would be lost
 }

@@ -200,6 +200,9 @@ func (s *session) leave(next phase) {
 func (s *session) shutDown(reason *Error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if key := s.key; s.phase < lent && s.protocol.pending() > 0 { // or it would go on, and commit
+		s.server.tasks.Go(func() { s.server.sendCancel(key) })
+	}
 	s.end(reason)
 	s.close()
 }

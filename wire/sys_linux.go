@@ -110,3 +110,9 @@ func sysSend(fd int, p []byte) (int, unix.Errno) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
 	return int(n), errno
 }
+
+// hasUnsent reports whether the kernel still holds bytes that it could not send.
+func hasUnsent(fd int) bool {
+	n, _ := unix.IoctlGetInt(fd, unix.SIOCOUTQNSD)
+	return n > 0
+}

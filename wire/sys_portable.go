@@ -107,3 +107,5 @@ func withErrno(n int, err error) (int, unix.Errno) {
 	errno, _ := errors.AsType[unix.Errno](err)
 	return n, errno
 }
+
+func hasUnsent(int) bool { return false }

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgjury/ensemble"
+	"pgjury/internal/catalog"
 	"pgjury/internal/eval"
 	"pgjury/internal/llm"
-	"pgjury/internal/nl"
 	"pgjury/wire"
 )
 
@@ -40,8 +40,14 @@ func (c *checkCommand) Run() error {
 	if err != nil {
 		return fmt.Errorf("--backend: %w", err)
 	}
+	config.Model = printer{}
+	bench, err := eval.NewBench(c.Backend, config)
+	if err != nil {
+		return fmt.Errorf("--backend: %w", err)
+	}
+	defer bench.Close()
 	if c.Prompt != "" {
-		return c.printPrompt(ctx, config)
+		return printPrompt(ctx, bench, c.Prompt)
 	}
 	failed := 0
 	report := func(name string, check func(context.Context) (string, *trouble)) bool {
@@ -53,8 +59,9 @@ func (c *checkCommand) Run() error {
 		fmt.Printf("%-4s %-8s %s\n", map[bool]string{true: "ok", false: "FAIL"}[t == nil], name, found)
 		return t == nil
 	}
-	if report("backend", func(ctx context.Context) (string, *trouble) { return checkBackend(ctx, backend) }) {
-		report("login", func(ctx context.Context) (string, *trouble) { return c.checkLogin(ctx, config) })
+	if report("backend", func(ctx context.Context) (string, *trouble) { return checkBackend(ctx, backend) }) &&
+		report("login", func(ctx context.Context) (string, *trouble) { return checkLogin(ctx, bench) }) && len(c.Jury.Hide) > 0 {
+		report("hide", func(ctx context.Context) (string, *trouble) { return checkHiding(ctx, bench, config.Catalog) })
 	}
 	report("TLS", c.checkTLS)
 	model, local, err := c.Jury.source().open(config.Log)
@@ -85,26 +92,40 @@ func checkBackend(ctx context.Context, backend *wire.Backend) (string, *trouble)
 	return backend.String() + " answers, without TLS", nil
 }
 
-func (c *checkCommand) checkLogin(ctx context.Context, config nl.Config) (string, *trouble) {
-	const describe = `SELECT current_setting('server_version_num')::int >= 140000,
-		format('%s may log in to %s, on PostgreSQL %s', session_user, current_database(), current_setting('server_version'))`
-	result, err := c.sendThroughProxy(ctx, config, describe, false)
-	switch {
-	case err != nil:
+func checkLogin(ctx context.Context, bench *eval.Bench) (string, *trouble) {
+	conn, err := bench.Connect(ctx)
+	if err != nil {
 		return "", &trouble{err, "put a client's user and database in --backend and its password in PGPASSWORD, and let pg_hba.conf admit this host by password"}
-	case string(result.Rows[0][0]) != "t":
-		return "", &trouble{errors.New(string(result.Rows[0][1])), "pgjury needs PostgreSQL 14 or later"}
 	}
-	return string(result.Rows[0][1]), nil
+	defer conn.Close(ctx)
+	rows, err := conn.Query(ctx, `SELECT current_setting('server_version_num')::int >= 140000,
+		format('%s may log in to %s, on PostgreSQL %s', session_user, current_database(), current_setting('server_version'))`)
+	if err == nil && rows[0][0] != "t" {
+		err = errors.New(rows[0][1])
+	}
+	if err != nil {
+		return "", &trouble{err, "pgjury needs PostgreSQL 14 or later"}
+	}
+	return rows[0][1], nil
 }
 
-func (c *checkCommand) sendThroughProxy(ctx context.Context, config nl.Config, sql string, asks bool) (*pgconn.Result, error) {
-	bench, err := eval.NewBench(c.Backend, config)
+func checkHiding(ctx context.Context, bench *eval.Bench, options catalog.Options) (string, *trouble) {
+	conn, err := bench.Connect(ctx)
 	if err != nil {
-		return nil, err
+		return "", &trouble{err, "see the login"}
 	}
-	defer bench.Close()
-	return bench.Send(ctx, sql, asks)
+	defer conn.Close(ctx)
+	schema, err := catalog.Load(ctx, conn, options)
+	if err != nil {
+		return "", &trouble{err, "let the role read the system catalogs"}
+	}
+	var counts []string
+	for i, pattern := range options.Hide {
+		if counts = append(counts, fmt.Sprint(strings.Join(pattern, "."), ": ", schema.Hidden[i])); schema.Hidden[i] == 0 {
+			return "", &trouble{fmt.Errorf("%s matches nothing that this login can see", strings.Join(pattern, ".")), "check its spelling, unless it is meant for another database"}
+		}
+	}
+	return "columns hidden by " + strings.Join(counts, ", "), nil
 }
 
 func (c *checkCommand) checkTLS(context.Context) (string, *trouble) {
@@ -145,7 +166,11 @@ func (c *checkCommand) checkModel(ctx context.Context, model ensemble.Model, loc
 func (c *checkCommand) checkContext(ctx context.Context, model ensemble.Model, local *llm.Local) (string, *trouble) {
 	needed := c.Jury.contextTokens()
 	if local == nil { // our own is started with as much
-		if _, err := c.say(ctx, model, strings.Repeat(" the", needed)+"\nSay OK."); err != nil {
+		reply, err := c.say(ctx, model, strings.Repeat(" the", needed)+"\nSay OK.")
+		if read := reply.Usage.Prompt; err == nil && read > 0 && read < needed {
+			err = fmt.Errorf("the model read %d of %d tokens", read, needed)
+		}
+		if err != nil {
 			return "", &trouble{err, fmt.Sprintf("give the model a context of %d tokens (in Ollama, OLLAMA_CONTEXT_LENGTH), or lower --schema-tokens", needed)}
 		}
 	}
@@ -175,9 +200,8 @@ func (printer) Complete(_ context.Context, req ensemble.Request) (ensemble.Reply
 	return ensemble.Reply{Text: "UNANSWERABLE"}, nil
 }
 
-func (c *checkCommand) printPrompt(ctx context.Context, config nl.Config) error {
-	config.Model = printer{}
-	_, err := c.sendThroughProxy(ctx, config, "-- nl: "+strings.Join(strings.Fields(c.Prompt), " "), true)
+func printPrompt(ctx context.Context, bench *eval.Bench, question string) error {
+	err := bench.Ask(ctx, question)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "P0002" {
 		return nil
 	}

@@ -28,10 +28,13 @@ func (c *listFixesCommand) Run(parent *fixesCommand) error {
 		} else if c.JSON {
 			return printJSON(append([]cache.Fix{}, fixes...))
 		}
-		rows := [][]any{{"ID", "COUNT", "STATE", "LOGIN", "APPLICATION", "STATEMENT, ERROR AND FIX"}}
+		rows := [][]any{{"ID", "COUNT", "STATE", "ROLE", "APPLICATION", "STATEMENT, ERROR AND FIX"}}
 		for _, f := range fixes {
 			rows = append(rows, []any{f.ID, f.Count, cmp.Or(f.Review, f.Outcome), f.Role + "@" + f.Database, f.Application, f.Statement},
 				[]any{"", "", "", "", "", f.Code + ": " + f.Message}, []any{"", "", "", "", "", cmp.Or(f.Fix, "(no fix)")})
+			if f.Doubt != "" {
+				rows = append(rows, []any{"", "", "", "", "", f.Doubt})
+			}
 		}
 		return printTable(rows)
 	})

@@ -67,7 +67,7 @@ func (f *juryFlags) withoutModel(repair string, log *slog.Logger) (config nl.Con
 	config = nl.Config{
 		Defaults: nl.Settings{K: f.K, Timeout: f.Timeout, Cache: true, Repair: repair, RepairTimeout: min(f.RepairTimeout, f.MaxTimeout)},
 		MaxK:     f.MaxK, MaxTimeout: f.MaxTimeout, ShareValues: f.sharing() == "values", Log: log,
-		Catalog: catalog.Options{Budget: f.SchemaTokens, Hide: f.Hide}, ModelName: f.Model,
+		Catalog: catalog.Options{Budget: f.SchemaTokens, Hide: f.Hide}, ModelName: f.source().identity(),
 	}
 	if f.Knowledge != "" {
 		if config.Knowledge, err = knowledge.Open(f.Knowledge); err != nil {

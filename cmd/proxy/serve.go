@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"pgjury/cache"
@@ -46,6 +48,16 @@ type serveFlags struct {
 	LogFormat    string        `enum:"text,json" default:"text" help:"text or json."`
 }
 
+// Validate is called by kong.
+func (f *serveFlags) Validate() error {
+	for _, address := range append([]string{cmp.Or(f.Metrics, ":0")}, f.Listen...) {
+		if _, _, err := net.SplitHostPort(address); err != nil && !filepath.IsAbs(address) {
+			return fmt.Errorf("--metrics or --listen: %w", err)
+		}
+	}
+	return nil
+}
+
 type serveCommand struct{ serveFlags }
 
 func (c *serveCommand) Run() error {
@@ -78,6 +90,7 @@ func (c *serveCommand) Run() error {
 		return err
 	}
 	defer config.Store.Close()
+	config.Backend = server.Backend.String()
 	service := nl.New(c.limit(config))
 	server.NewHandler, server.StrayCancel = service.NewHandler, service.PassOnCancel
 	if c.Metrics != "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,16 +41,11 @@ func (f storeFlag) open(ctx context.Context, size int64, log *slog.Logger) (stor
 func (f storeFlag) use(work func(context.Context, *cache.Store) error) error {
 	ctx, stop := interruptible()
 	defer stop()
-	if location, _ := f.location(); !cache.IsPostgres(location) {
-		if _, err := os.Stat(location); err != nil || location == "none" {
-			return fmt.Errorf("there is no store at %s: give the --store that the proxy runs with", location)
-		}
+	store, err := f.open(ctx, cache.Existing, newLog(slog.LevelError))
+	if store == nil {
+		return fmt.Errorf("%w; give the --store that the proxy runs with", cmp.Or(err, errors.New("none has no records")))
 	}
-	store, err := f.open(ctx, 0, newLog(slog.LevelError))
-	if err == nil {
-		err = work(ctx, store)
-	}
-	return errors.Join(err, store.Close())
+	return errors.Join(work(ctx, store), store.Close())
 }
 
 // printTable aligns the cells. They hold clients' text, so nothing in them may act on a terminal.

@@ -56,7 +56,7 @@ func schemaFor(database string) string {
 	return fmt.Sprintf("s%d", crc32.ChecksumIEEE([]byte(database)))
 }
 
-func mergeDatabases(b *testing.B) querier {
+func mergeDatabases(b *testing.B) catalog.Conn {
 	postgres, err := pgtemp.Start(b.Context(), pgtemp.Options{})
 	check(b, err)
 	b.Cleanup(func() { check(b, postgres.Stop()) })
@@ -70,7 +70,7 @@ func mergeDatabases(b *testing.B) querier {
 	conn, err := pgconn.Connect(b.Context(), postgres.URL("postgres"))
 	check(b, err)
 	b.Cleanup(func() { conn.Close(context.Background()) })
-	return querier{conn}
+	return catalog.Conn{PgConn: conn}
 }
 
 func offersAll(offered []*catalog.Relation, database, gold string) bool {
@@ -82,22 +82,4 @@ func offersAll(offered []*catalog.Relation, database, gold string) bool {
 		return !slices.Contains(statement.With, s.Name) &&
 			!slices.ContainsFunc(offered, func(r *catalog.Relation) bool { return r.Schema == s.Schema && r.Name == s.Name })
 	})
-}
-
-type querier struct{ *pgconn.PgConn }
-
-func (q querier) Query(ctx context.Context, sql string, args ...string) (rows [][]string, err error) {
-	var params [][]byte
-	for _, arg := range args {
-		params = append(params, []byte(arg))
-	}
-	result := q.ExecParams(ctx, sql, params, nil, nil, nil).Read()
-	for _, cells := range result.Rows {
-		var row []string
-		for _, cell := range cells {
-			row = append(row, string(cell))
-		}
-		rows = append(rows, row)
-	}
-	return rows, result.Err
 }

@@ -78,14 +78,22 @@ func TestHints(t *testing.T) {
 }
 
 func TestWithoutValuesOnlyTheQuestionsWordsAreShown(t *testing.T) {
-	s := newSession(t, shop+"INSERT INTO customers(id, name) VALUES (8, 'Kim'), (9, 'KIM')")
+	s := newSession(t, shop+"INSERT INTO customers(id, name) VALUES (8, 'Kim'), (9, 'KIM'); CREATE VIEW guests AS SELECT 'oslo' AS city")
 	schema := s.load()
 	for range 2 {
 		d := s.describe(schema, "paid orders of kim and Lovelace in oslo with a plan", false)
 		expect(t, d.Schema+d.Matches.Hints(), "!Oslo", "!plan", "!e.g.", "!Ada", "!Kim", "status = 'PAID'", "of billing", "profile jsonb",
 			"customers.city = 'oslo'", "customers.name ILIKE '%lovelace%'", "lower(customers.name) = 'kim'")
-		if stored, ok := d.Matches.Spelling("city", "OSLO"); !ok || stored != "Oslo" {
-			t.Errorf("got the spelling %q", stored)
+		for sql, want := range map[string]string{
+			"select from customers c where c.city not in ('x', 'oslo')":                  "'Oslo'",
+			"select from orders where status = 'Paid'":                                   "'PAID'",
+			"update customers set city = 'oslo' where city = 'oslo'":                     "= 'oslo' where city = 'Oslo'",
+			"select from customers where city = 'OSLO' or name = 'kim'":                  "'OSLO' or name = 'kim'",
+			"select from guests where city = 'oslo'":                                     "'oslo'",
+			"select from customers, guests g where g.city = 'oslo'":                      "'oslo'",
+			"select from (select lower(city) city from customers) c where city = 'oslo'": "'oslo'",
+		} {
+			expect(t, d.Matches.Respell(sql), want)
 		}
 		s.describe(schema, "", true) // kept samples must not show either
 	}

@@ -29,17 +29,31 @@ func (p Pattern) matches(names ...string) bool {
 	})
 }
 
+// ancestorsSQL lists the tables that each inherits from, whose rows it holds.
+var ancestorsSQL = qualify(`
+WITH RECURSIVE line(child, ancestor) AS (
+  SELECT inhrelid, inhparent FROM @pg_inherits UNION SELECT child, inhparent FROM line JOIN @pg_inherits ON inhrelid = ancestor)
+SELECT child, nspname, relname FROM line JOIN @pg_class c ON c.oid = ancestor JOIN @pg_namespace n ON n.oid = relnamespace`)
+
 // hide takes out of the model's sight what the patterns match. The rules, which ask no model, still know it.
-func (s *Schema) hide(patterns []Pattern) {
-	s.hides = len(patterns) > 0
-	matched := func(names ...string) bool {
-		return slices.ContainsFunc(patterns, func(p Pattern) bool { return p.matches(names...) || p.matches(names[1:]...) })
+func (s *Schema) hide(patterns []Pattern, ancestors map[string][][2]string) {
+	s.Hidden, s.hides = make([]int, len(patterns)), len(patterns) > 0
+	hidden := func(t *table, c *column) (found bool) {
+		for i, p := range patterns {
+			if slices.ContainsFunc(append(ancestors[t.oid], [2]string{t.relation.Schema, t.relation.Name}), func(n [2]string) bool {
+				return p.matches(n[1]) || p.matches(n[0], n[1]) || p.matches(n[1], c.bare) || p.matches(n[0], n[1], c.bare)
+			}) {
+				s.Hidden[i]++
+				found = true
+			}
+		}
+		return found
 	}
 	gone := map[*column]bool{}
 	for _, t := range s.tables {
 		r := &t.relation
 		for _, c := range t.columns {
-			gone[c] = s.hides && (matched(r.Schema, r.Name) || matched(r.Schema, r.Name, c.bare))
+			gone[c] = hidden(t, c)
 		}
 		all := len(t.columns)
 		t.columns = slices.DeleteFunc(t.columns, func(c *column) bool { return gone[c] })
@@ -62,15 +76,26 @@ func (s *Schema) hide(patterns []Pattern) {
 // Shows is like Has, for the names that a model may know.
 func (s *Schema) Shows(name string) bool { return s.shown[name] }
 
-// Conceals reports whether sql, which need not parse, has a name that is hidden wherever it occurs.
+// Conceals reports whether sql, which need not parse, names a hidden table, or a table and a hidden column of it.
 func (s *Schema) Conceals(sql string) bool {
-	return s.hides && slices.ContainsFunc(sqltext.Lex(sql), func(t sqltext.Token) bool {
-		name := t.Key()
-		if t.Kind == sqltext.QuotedName {
-			name = t.Value()
+	if !s.hides {
+		return false
+	}
+	ts, named := sqltext.Lex(sql), map[string]bool{}
+	for i, t := range ts {
+		named[t.Name()] = named[t.Name()] || !ts.Is(i+1, "(")
+	}
+	for name, isName := range named {
+		if isName && slices.ContainsFunc(s.byName[name], func(r *Relation) bool {
+			if r.table == nil {
+				return !s.Shows(name)
+			}
+			return slices.ContainsFunc(r.Columns, func(c Column) bool { return named[c.Name] && !c.Hidden && whole(r.table).typed(c.Name) == "" })
+		}) {
+			return true
 		}
-		return s.Has(name) && !s.Shows(name)
-	})
+	}
+	return false
 }
 
 // Admit returns an error, which a model may see, if its statement could read what is hidden.
@@ -96,12 +121,7 @@ func (s *Schema) Admit(statement *sqltext.Statement) error {
 
 // Knows reports whether a model is shown every table that the statement reads.
 func (s *Schema) Knows(statement *sqltext.Statement) bool {
-	return s.Admit(statement) == nil && s.Finds(statement)
-}
-
-// Finds reports whether the role may select from every table that the statement reads.
-func (s *Schema) Finds(statement *sqltext.Statement) bool {
-	return !slices.ContainsFunc(statement.Sources, func(source sqltext.Source) bool {
+	return s.Admit(statement) == nil && !slices.ContainsFunc(statement.Sources, func(source sqltext.Source) bool {
 		return s.resolve(source.Schema, source.Name) == nil && !slices.Contains(statement.With, source.Name)
 	})
 }

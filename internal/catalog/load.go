@@ -24,6 +24,8 @@ type Options struct {
 // Schema is what one role may select under one search_path. It is safe for
 // concurrent use, on any connection with the same Version.
 type Schema struct {
+	Hidden []int // the columns that each pattern of Options.Hide matches
+
 	lookup
 	tables       []*table // that are not hidden
 	names, shown map[string]bool
@@ -65,6 +67,12 @@ type key struct {
 // Has reports whether name, unquoted and in its exact case, is the name of a
 // table, column or schema in s.
 func (s *Schema) Has(name string) bool { return s.names[name] }
+
+// Names returns Has in a form that does not keep all of s alive.
+func (s *Schema) Names() func(name string) bool {
+	names := s.names
+	return func(name string) bool { return names[name] }
+}
 
 // A partition is listed only for a role that cannot read it through its root.
 var tablesSQL = qualify(`
@@ -133,10 +141,14 @@ func Load(ctx context.Context, db Querier, options Options) (*Schema, error) {
 	each(l.addUnique, uniqueSQL)
 	each(l.addIndex, indexesSQL)
 	each(l.addName, namesSQL)
+	ancestors := map[string][][2]string{}
+	if len(options.Hide) > 0 {
+		each(func(row []string) { ancestors[row[0]] = append(ancestors[row[0]], [2]string{row[1], row[2]}) }, ancestorsSQL)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
-	l.hide(options.Hide)
+	l.hide(options.Hide, ancestors)
 	addLinks(l.tables)
 	for i, t := range l.tables {
 		if t.number = i; l.bareTokens <= l.budget { // beyond it, the size does not matter

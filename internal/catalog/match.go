@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"pgjury/internal/sqltext"
 	"pgjury/internal/words"
 )
 
@@ -19,6 +21,7 @@ const (
 // Matches are the values that a question names in full, longest first, then
 // those that it names in part, as "Zeppelin" does 'Led Zeppelin'.
 type Matches struct {
+	schema *Schema
 	found  []match
 	values bool // the model may see them
 }
@@ -32,19 +35,19 @@ type match struct {
 }
 
 // Hints has a line such as customers.city = 'Oslo' for each match. If values
-// may not be shown it has only the question's own words: see Spelling.
+// may not be shown it has only the question's own words: see Respell.
 func (ms Matches) Hints() string {
 	var lines []string
 	for _, m := range ms.found {
 		name := m.table.name + "." + m.column.name
 		line := name + " = " + literal(m.value)
-		switch _, sure := ms.Spelling(m.column.bare, m.lower); {
+		switch {
 		case strings.HasSuffix(m.column.typ, "[]"):
 			line = literal(m.value) + " = ANY(" + name + ")"
 		case ms.values || m.column.labels != nil:
 		case m.part != "":
 			line = name + " ILIKE " + literal("%"+m.part+"%")
-		case sure:
+		case ms.spelledOnce(m):
 			line = name + " = " + literal(m.lower)
 		default:
 			line = "lower(" + name + ") = " + literal(m.lower)
@@ -56,17 +59,52 @@ func (ms Matches) Hints() string {
 	return strings.Join(lines, "\n")
 }
 
-// Spelling returns the one way in which a column of that name stores text, but for letter case.
-func (ms Matches) Spelling(column, text string) (stored string, ok bool) {
-	for _, m := range ms.found {
-		if m.column.bare == column && m.part == "" && m.lower == strings.ToLower(text) {
-			if ok && stored != m.value {
-				return "", false
+// spelledOnce reports whether m's column has no other value that differs from it only in letter case.
+func (ms Matches) spelledOnce(m match) bool {
+	return !slices.ContainsFunc(ms.found, func(o match) bool { return o.column == m.column && o.lower == m.lower && o.value != m.value })
+}
+
+// Respell puts the stored spelling in place of the one that Hints gave, or of an
+// enum label's in the wrong case, where it is sure which column is meant.
+func (ms Matches) Respell(sql string) string {
+	parse := sync.OnceValues(func() (*sqltext.Statement, error) { return sqltext.Parse(sql) })
+	return sqltext.Respell(sql, func(column, text string) (string, bool) {
+		for _, m := range ms.found {
+			hinted := !ms.values && text == m.lower || m.column.labels != nil && strings.ToLower(text) == m.lower
+			if m.column.bare != column || m.part != "" || !hinted || !ms.spelledOnce(m) {
+				continue
 			}
-			stored, ok = m.value, true
+			if statement, err := parse(); err == nil && ms.schema.soleOwner(statement, column) == &m.table.relation {
+				return m.value, true
+			}
+		}
+		return "", false
+	})
+}
+
+// soleOwner returns the one table of the statement that has such a column, or nil.
+func (s *Schema) soleOwner(statement *sqltext.Statement, column string) (owner *Relation) {
+	for _, source := range statement.Sources {
+		switch r := s.resolve(source.Schema, source.Name); {
+		case r == nil && !slices.Contains(statement.With, source.Name):
+			return nil
+		case r == nil || r == owner || !slices.ContainsFunc(r.Columns, func(c Column) bool { return c.Name == column }):
+		case owner != nil:
+			return nil
+		default:
+			owner = r
 		}
 	}
-	return stored, ok
+	return owner
+}
+
+// Identifies reports whether a column of that name refers to the rows of a table in which the question names a value.
+func (ms Matches) Identifies(column string) bool {
+	return slices.ContainsFunc(ms.found, func(m match) bool {
+		return slices.ContainsFunc(m.table.relation.Links, func(l *Link) bool {
+			return l.Parent == &m.table.relation && (slices.Contains(l.Columns, column) || slices.Contains(l.Targets, column))
+		})
+	})
 }
 
 func (s *Schema) lookUp(ctx context.Context, db Querier, shown []excerpt, r Request) (Matches, error) {
@@ -74,7 +112,7 @@ func (s *Schema) lookUp(ctx context.Context, db Querier, shown []excerpt, r Requ
 		return Matches{}, err
 	}
 	probed, err := probe(ctx, db, shown, r.Question)
-	return Matches{matches(shown, probed, r.Question), r.Values}, err
+	return Matches{s, matches(shown, probed, r.Question), r.Values}, err
 }
 
 func byLength(a, b match) int { return len(a.value) - len(b.value) }

@@ -34,6 +34,9 @@ func (s *Schema) buildIndex() *words.Index[*table] {
 	return &index
 }
 
+// HasWord reports whether a term is in the name of a table or column.
+func (s *Schema) HasWord(term string) bool { return s.index().Strongest(term) > commentWeight }
+
 // rank returns the tables to offer for a question and then the others, each most relevant first.
 func (s *Schema) rank(question string) (offered, others []*table) {
 	scores := s.score(words.Terms(question))

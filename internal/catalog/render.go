@@ -64,7 +64,7 @@ func (e excerpt) render(level detail) string {
 		b.WriteString(" " + line + notes[i] + "\n")
 	}
 	if more := len(e.columns) - len(e.shown); more > 0 {
-		fmt.Fprintf(&b, " -- and %d more columns\n", more)
+		fmt.Fprintf(&b, " -- and %d more columns: to see others, reply DESCRIBE, the table and words in them\n", more)
 	}
 	return b.String() + ");\n"
 }

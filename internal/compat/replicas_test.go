@@ -31,7 +31,7 @@ type replica struct {
 // startReplica runs the binary, behind the words of a wrapper such as prlimit.
 func startReplica(t *testing.T, wrapper []string, pg *postgres, modelURL string, flags ...string) replica {
 	metrics := freeAddress(t)
-	words := slices.Concat(wrapper, []string{installed("PGJURY"), "serve", "--backend", "postgres://"+pg.Addr+"?sslmode=disable", "--listen", "127.0.0.1:0",
+	words := slices.Concat(wrapper, []string{installed("PGJURY"), "serve", "--backend", "postgres://" + pg.Addr + "?sslmode=disable", "--listen", "127.0.0.1:0",
 		"--model", llmtest.Model, "--model-url", modelURL, "--metrics", metrics}, flags)
 	return replica{daemon(t, proxyListens, words[0], words[1:]...), metrics}
 }

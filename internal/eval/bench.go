@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pgjury/ensemble"
+	"pgjury/internal/catalog"
 	"pgjury/internal/nl"
 	"pgjury/wire"
 )
@@ -91,19 +92,20 @@ func (b *Bench) connect(ctx context.Context, database string, experiment *nl.Exp
 	return conn, err
 }
 
-// Send runs one statement in the URL's database. If it asks, it gets a jury of one.
-func (b *Bench) Send(ctx context.Context, sql string, asks bool) (*pgconn.Result, error) {
-	var experiment *nl.Experiment
-	if asks {
-		experiment = &nl.Experiment{Adjust: func(j *ensemble.Jury) { j.K = 1 }, Observe: func(*ensemble.Verdict) {}}
-	}
-	conn, err := b.connect(ctx, b.login.Database, experiment, nil)
+// Ask puts a question, in the URL's database, to a jury of one.
+func (b *Bench) Ask(ctx context.Context, question string) error {
+	conn, err := b.connect(ctx, b.login.Database, &nl.Experiment{Adjust: func(j *ensemble.Jury) { j.K = 1 }, Observe: func(*ensemble.Verdict) {}}, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer conn.Close(ctx)
-	result := conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
-	return result, result.Err
+	return conn.Exec(ctx, (&Case{Text: question}).statement()).Close()
+}
+
+// Connect logs in to the URL's database.
+func (b *Bench) Connect(ctx context.Context) (catalog.Conn, error) {
+	conn, err := b.connect(ctx, b.login.Database, nil, nil)
+	return catalog.Conn{PgConn: conn}, err
 }
 
 // An Outcome is how an attempt, or one agent's part in it, ended.

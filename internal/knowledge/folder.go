@@ -1,9 +1,7 @@
 package knowledge
 
 import (
-	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -50,12 +48,12 @@ func (f *Folder) Current() (*Base, error) {
 		return f.base, f.err
 	}
 	f.checked = time.Now()
-	files, stamp, err := list(os.DirFS(f.dir))
-	if err != nil {
+	var l listing
+	if err := l.add(os.DirFS(f.dir), "."); err != nil {
 		f.stamp, f.err = "", fmt.Errorf("the knowledge directory: %w", err)
-	} else if stamp != f.stamp {
+	} else if stamp := "/" + l.stamp.String(); stamp != f.stamp {
 		var base *Base
-		if base, f.err = load(os.DirFS(f.dir), files); f.err == nil {
+		if base, f.err = load(os.DirFS(f.dir), l.files); f.err == nil {
 			f.base = base
 		}
 		f.stamp = stamp
@@ -63,31 +61,35 @@ func (f *Folder) Current() (*Base, error) {
 	return f.base, f.err
 }
 
-// list returns the files that count, and a stamp that changes when one does.
-func list(dir fs.FS) (files []string, stamp string, err error) {
-	var size int64
-	stamps := sha256.New()
-	err = fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
-		ext := strings.ToLower(path.Ext(name))
-		switch hidden := name != "." && strings.HasPrefix(path.Base(name), "."); {
-		case err != nil && name == ".":
-			return cmp.Or(errors.Unwrap(err), err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case err != nil || hidden || entry.IsDir() || ext != ".md" && ext != ".sql":
-			return err
-		}
-		info, err := fs.Stat(dir, name) // follows a link
-		if err != nil {
-			return err
-		}
-		if files, size = append(files, name), size+info.Size(); size > maxFolder {
+// A listing is the files that count, and a stamp that changes when one does.
+type listing struct {
+	files []string
+	stamp strings.Builder
+	size  int64
+}
+
+// add follows links, as which Kubernetes mounts folders. The system ends a loop of them with an error.
+func (l *listing) add(dir fs.FS, name string) error {
+	info, err := fs.Stat(dir, name)
+	if err != nil {
+		return err
+	}
+	if ext := strings.ToLower(path.Ext(name)); !info.IsDir() && (ext == ".md" || ext == ".sql") {
+		fmt.Fprintln(&l.stamp, name, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		if l.files, l.size = append(l.files, name), l.size+info.Size(); l.size > maxFolder {
 			return fmt.Errorf("its files hold more than %d MiB", maxFolder>>20)
 		}
-		fmt.Fprintln(stamps, name, info.Size(), info.ModTime().UnixNano())
+	}
+	if !info.IsDir() {
 		return nil
-	})
-	return files, string(stamps.Sum(nil)), err
+	}
+	entries, err := fs.ReadDir(dir, name)
+	for _, entry := range entries {
+		if err == nil && !strings.HasPrefix(entry.Name(), ".") {
+			err = l.add(dir, path.Join(name, entry.Name()))
+		}
+	}
+	return err
 }
 
 func load(dir fs.FS, files []string) (*Base, error) {

@@ -28,13 +28,14 @@ type Entry struct {
 	Text      string
 	Statement *sqltext.Statement
 
-	always bool
-	length int // in terms
+	always  bool
+	heading []string // its terms
+	length  int      // in terms
 }
 
 func (b *Base) add(e *Entry, heading string) {
 	const headingWeight = 3
-	b.Entries, e.length = append(b.Entries, e), len(words.Terms(e.Text))
+	b.Entries, e.heading, e.length = append(b.Entries, e), words.Terms(heading), len(words.Terms(e.Text))
 	b.index.AddText(e, e.Text, 1)
 	b.index.AddText(e, heading, headingWeight)
 	if e.Statement != nil {
@@ -69,14 +70,19 @@ const maxNotes, maxQuestions = 3, 2
 
 // Relevant returns the notes, and the usable questions, that share rare words
 // with a question. The best come last, where a model heeds them most.
-func (b *Base) Relevant(database, question string, usable func(*Entry) bool) (notes, questions []*Entry) {
+// A few words that the schema has anyway, such as "customer", are not enough for a note.
+func (b *Base) Relevant(database, question string, inSchema func(term string) bool, usable func(*Entry) bool) (notes, questions []*Entry) {
 	if b == nil {
 		return nil, nil
 	}
-	scores := map[*Entry]float64{}
+	const enough = 3
+	scores, evidence := map[*Entry]float64{}, map[*Entry]int{}
 	for _, term := range words.Terms(question) {
 		for e, hit := range b.index.Find(term, len(b.Entries)) {
 			scores[e] += hit / math.Pow(float64(1+e.length), 0.25) // a long text shares words by chance
+			if evidence[e]++; !inSchema(term) || slices.Contains(e.heading, term) {
+				evidence[e] += enough
+			}
 		}
 	}
 	pick := func(most int, suits func(*Entry) bool) []*Entry {
@@ -90,6 +96,6 @@ func (b *Base) Relevant(database, question string, usable func(*Entry) bool) (no
 		return ranked[:n]
 	}
 	notes = slices.DeleteFunc(slices.Clone(b.Entries), func(e *Entry) bool { return !e.always || !e.about(database) })
-	notes = append(notes, pick(maxNotes, func(e *Entry) bool { return e.Statement == nil && !e.always })...)
+	notes = append(notes, pick(maxNotes, func(e *Entry) bool { return e.Statement == nil && !e.always && evidence[e] >= enough })...)
 	return notes, pick(maxQuestions, func(e *Entry) bool { return e.Statement != nil && usable(e) })
 }

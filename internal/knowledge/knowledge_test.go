@@ -13,11 +13,11 @@ func loadFiles(files map[string]string) (*Base, error) {
 	for name, text := range files {
 		dir[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	names, _, err := list(dir)
-	if err != nil {
+	var l listing
+	if err := l.add(dir, "."); err != nil {
 		return nil, err
 	}
-	return load(dir, names)
+	return load(dir, l.files)
 }
 
 func positions(entries []*Entry) string {
@@ -30,7 +30,7 @@ func positions(entries []*Entry) string {
 
 func TestRelevant(t *testing.T) {
 	b, err := loadFiles(map[string]string{
-		"terms.MD":                 "\ufeff# Revenue\r\n\r\nPaid orders only.\r\n\r\n```sql\r\n# no heading\r\n\r\nsum(total)\r\n```\r\n# Churn\r\nNo order in 90 days.",
+		"terms.MD":                 "\ufeff# Revenue\r\n\r\nPaid orders only.\r\n\r\n```sql\r\n# no heading\r\n\r\nsum(total)\r\n```\r\n# Churn\r## Definition\rNo order in 90 days.",
 		"list.md":                  "- VIP: over ten orders\n  in a year\n- 毛利: price less cost",
 		"always.md":                "Leave out test accounts.",
 		"databases/hr/pay.md":      "Revenue per head uses full-time staff.",
@@ -42,18 +42,21 @@ func TestRelevant(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	inSchema := func(term string) bool { return term == "order" }
 	for question, want := range map[string]string{
+		"all orders":         "always.md:1 | ",
+		"our churn":          "always.md:1 terms.MD:12 | ",
 		"revenue last month": "always.md:1 terms.MD:3 | sales/q.sql:1",
 		"who is a VIP?":      "always.md:1 list.md:1 | ",
 		"上个月的毛利":             "always.md:1 list.md:3 | ",
 		"what is it?":        "always.md:1 | ",
 	} {
-		notes, questions := b.Relevant("shop", question, func(e *Entry) bool { return !e.Asks("monthly revenue") })
+		notes, questions := b.Relevant("shop", question, inSchema, func(e *Entry) bool { return !e.Asks("monthly revenue") })
 		if got := positions(notes) + " | " + positions(questions); got != want {
 			t.Errorf("%s: got %s, want %s", question, got, want)
 		}
 	}
-	if notes, _ := b.Relevant("shop", "revenue", func(*Entry) bool { return true }); !strings.HasSuffix(notes[1].Text, "sum(total)\n```") {
+	if notes, _ := b.Relevant("shop", "revenue", inSchema, func(*Entry) bool { return true }); !strings.HasSuffix(notes[1].Text, "sum(total)\n```") {
 		t.Errorf("got the note %q", notes[1].Text)
 	}
 	if got := positions(b.Exact("hr", " Monthly  revenue?")); got != "databases/hr/q.sql:1 sales/q.sql:2" {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pgjury/internal/sqltext"
@@ -15,7 +16,7 @@ const (
 )
 
 var (
-	headingLine  = regexp.MustCompile(`^ {0,3}#{1,6}\s+(.*?)[\s#]*$`)
+	headingLine  = regexp.MustCompile(`^ {0,3}(#{1,6})\s+(.*?)[\s#]*$`)
 	itemLine     = regexp.MustCompile(`^([-*+|]|\d+[.)])\s`)
 	fenceLine    = regexp.MustCompile("^\\s*(```|~~~)")
 	questionLine = regexp.MustCompile(`(?i)^\s*--\s*nl\s*:(.*)`)
@@ -28,7 +29,7 @@ type passage struct {
 	text string
 }
 
-// A section is a heading and the paragraphs and list items under it.
+// A section is a heading, after those above it, and the paragraphs and list items under it.
 type section struct {
 	heading  string
 	passages []passage
@@ -36,13 +37,17 @@ type section struct {
 
 func sections(markdown string) []section {
 	all := []section{{}}
-	fenced, open := false, false
+	fenced, open, outline := false, false, [6]string{}
 	for n, line := range strings.Split(markdown, "\n") {
 		last := &all[len(all)-1]
 		isFence := fenceLine.MatchString(line)
 		switch heading := headingLine.FindStringSubmatch(line); {
 		case !fenced && heading != nil:
-			all, open = append(all, section{heading: heading[1]}), false
+			depth := len(heading[1])
+			outline[depth-1] = heading[2]
+			clear(outline[depth:])
+			path := slices.DeleteFunc(slices.Clone(outline[:]), func(title string) bool { return title == "" })
+			all, open = append(all, section{heading: strings.Join(path, ": ")}), false
 		case !fenced && strings.TrimSpace(line) == "":
 			open = false
 		case len(last.passages) > 0 && (fenced || isFence || open && !itemLine.MatchString(line)): // code belongs to the text before it
@@ -105,7 +110,9 @@ func Questions(text string, add func(line int, question string, sql *sqltext.Sta
 			}
 			asked = append(asked, passage{n + 1, question[1]})
 		} else if more := commentLine.FindStringSubmatch(text); more != nil && asked != nil && sql.Len() == 0 {
-			asked[len(asked)-1].text += " " + strings.TrimSpace(more[1])
+			if question := &asked[len(asked)-1]; len(question.text) <= maxEntry {
+				question.text += " " + strings.TrimSpace(more[1])
+			}
 		} else {
 			sql.WriteString(text + "\n")
 		}

@@ -1,6 +1,7 @@
 package nl_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pgjury/ensemble"
 	"pgjury/internal/catalog"
 	"pgjury/internal/knowledge"
 	"pgjury/internal/nl"
@@ -43,6 +45,59 @@ func TestFollowUps(t *testing.T) {
 	f.submit(countOrders)
 	other.run("nl: only the latest")
 	lacks(t, f.shown(), "north")
+}
+
+func TestWhatFollowsUp(t *testing.T) {
+	f := start(t, "")
+	s := f.connect("nl.k=1")
+	f.submit(countOrders)
+	for question, want := range map[string]bool{
+		"now by month": true, "no,exclude refunds": true, "By country?": true, "count them": true, "... nur Oslo": true, "top 5": true,
+		"How many work in IT?": false, "No. of orders": false, "Same-day deliveries": false, "Notícias por autor": false,
+		"top 5 客户": false, "In 2023, how many orders?": false, "help 订单": false,
+	} {
+		s.run("nl: all orders")
+		if s.run("nl: " + question); strings.Contains(s.notices[len(s.notices)-1], "follow-up") != want {
+			t.Errorf("%s: got %s", question, s.notices[len(s.notices)-1])
+		}
+	}
+}
+
+func TestAPreparedFollowUpFollowsTheLatestQuestion(t *testing.T) {
+	f := start(t, "")
+	f.play(func(_ context.Context, chat []ensemble.Message) (string, error) {
+		if strings.Contains(chat[len(chat)-1].Content, "the orders") {
+			return fenced(countOrders), nil
+		}
+		return fenced("select count(*) from customers"), nil
+	})
+	conn, err := pgx.Connect(t.Context(), f.url())
+	proxytest.Check(t, err)
+	defer conn.Close(t.Context())
+	got := ""
+	for _, question := range []string{"the orders", "now count them", "the customers", "now count them", "the orders", "now count them"} {
+		var n int
+		proxytest.Check(t, conn.QueryRow(t.Context(), "nl: "+question).Scan(&n))
+		got += fmt.Sprint(n)
+	}
+	contains(t, got, "443344")
+}
+
+func TestAChangeComesBackWithItsRealValues(t *testing.T) {
+	f := start(t, "")
+	s := f.connect()
+	f.submit("select name from customers where id > 1")
+	s.run("nl: the late customers")
+	f.submit("delete from customers where id > 7300001 and city = 'oslo'")
+	s.expect("nl-sql: now delete those in oslo", "delete from customers where id > 1 and city = 'Oslo'")
+}
+
+func TestAGuessedKeyIsRefused(t *testing.T) {
+	f := start(t, "")
+	s := f.connect()
+	f.submit("select count(*) from orders where customer_id = 1", "select count(*) from orders where customer_id = (select id from customers where name = 'bo')")
+	s.expect("nl: how many orders has Bo?", "1")
+	s.expect("nl: how many orders has Ada, customer 1?", "2")
 }
 
 func TestAskTakesItsQuestionAsAParameter(t *testing.T) {
@@ -113,10 +168,11 @@ func TestKnowledge(t *testing.T) {
 
 func TestHiddenTablesAndColumnsNeverReachTheModel(t *testing.T) {
 	const setup = `create table people(id int primary key, nick text, ssn text); insert into people values (1, 'Al', 'PLANTED');
+		create table heirs() inherits (people);
 		create table vault(owner int references people, pin text) partition by list (owner);
 		create table vault_1 partition of vault default; insert into vault values (1, 'PLANTED'); analyze`
 	f := start(t, setup, shareValues, func(config *nl.Config) {
-		config.Catalog.Hide = []catalog.Pattern{{"public", "vault"}, {"*", "ssn"}}
+		config.Catalog.Hide = []catalog.Pattern{{"public", "vault"}, {"people", "ssn"}}
 	})
 	s := f.connect("nl.k=1", "nl.cache=off", "nl.repair=eager")
 	f.submit("select nick from people p where p.id = 1")
@@ -127,7 +183,7 @@ func TestHiddenTablesAndColumnsNeverReachTheModel(t *testing.T) {
 		"select p.to_json from people p", "select c from people p(a, b, c)", "select (p).ssn from people p", "select public.people.ssn from people",
 		"select j from (people cross join orders) j", "select 1 from people natural join (select 'x' as ssn) s",
 		"select 1 from people join (select 'x' as ssn) s using (ssn)", "select pin from vault", "select pin from people", "select * from vault_1",
-		"select * from pg_stats", "select * from information_schema.columns", "DESCRIBE vault, people",
+		"select * from heirs", "select * from pg_stats", "select * from information_schema.columns", "DESCRIBE vault, people",
 	} {
 		f.submit("-- trial\n"+sql, sql)
 		s.fails("nl: who is it?", "P0002")
@@ -179,6 +235,11 @@ func TestTrialsOnALargeTable(t *testing.T) {
 	}
 	f.each("select n from big order by m, n limit 1", "select n from big order by m, n limit 2", "select n from big order by m, n limit 2 ")
 	s.expect("nl: the first?", "7 14")
+	const busiest = " from big group by m order by sum(n) desc limit 1"
+	f.each("select m"+busiest, "select m, sum(n)"+busiest)
+	contains(t, s.run("nl: the busiest?"), ",")
+	f.submit("select count(*) from orders")
+	f.connect("enable_seqscan=off").expect("nl: how many orders?", "4")
 
 	f.submit("select count(*) from big a, big b", "-- trial\nselect n from big", "select n from big")
 	if rows := strings.Count(s.run("nl: all of them"), " ") + 1; rows != 500000 {

@@ -3,6 +3,7 @@ package nl
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -81,6 +82,8 @@ func (c *client) auditAnswer(j job, r reply, err error, start time.Time) {
 	if e.Outcome, e.Detail, e.SQL = "failed", failure.Message, ""; failure.Code == codeNoAnswer || failure.Code == codeWrite {
 		e.Outcome = "declined"
 	}
-	e.Request = e.Request[:min(len(e.Request), 2*maxText)]
+	if e.Outcome == "failed" && c.tokens == 0 { // such requests are free, and must not push out the others
+		e.Request = fmt.Sprintf("%.200s", e.Request)
+	}
 	c.audit(e, start, slog.LevelInfo, "sqlstate", failure.Code)
 }

@@ -65,9 +65,13 @@ func reportAdded(b *testing.B, once func() time.Duration) {
 	for b.Loop() {
 		added = append(added, once())
 	}
-	slices.Sort(added)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(added[len(added)/2].Seconds()*1000, "ms-added")
+	b.ReportMetric(medianMS(added), "ms-added")
+}
+
+func medianMS(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
 }
 
 // BenchmarkRepair reports the median time that a repair by rule adds to sending

@@ -40,6 +40,10 @@ func (t *trials) brief(ctx context.Context, notes []*knowledge.Entry, solved []e
 	about := strings.Join(append([]string{task.SQL, task.Notes}, queries...), " ")
 	d, err := t.schema.Describe(ctx, t.db, catalog.Request{Question: j.question, Context: about, Values: t.values})
 	task.Schema, task.Hints, t.described = d.Schema, d.Matches.Hints(), d
+	t.told = j.question + " " + task.Notes
+	for _, e := range solved {
+		t.told += " " + e.statement.SQL
+	}
 	for _, example := range d.Examples {
 		task.Examples = append(task.Examples, ensemble.Example(example))
 	}
@@ -51,7 +55,7 @@ func (t *trials) brief(ctx context.Context, notes []*knowledge.Entry, solved []e
 
 // recollect returns the team's notes on the job, and then their checked questions and the client's last that bear on it.
 func (c *client) recollect(s *scope, schema *catalog.Schema, j job) (notes []*knowledge.Entry, solved []exchange) {
-	notes, checked := j.knowledge.Relevant(s.database, j.question, func(e *knowledge.Entry) bool {
+	notes, checked := j.knowledge.Relevant(s.database, j.question, schema.HasWord, func(e *knowledge.Entry) bool {
 		return schema.Knows(e.Statement) && !e.Asks(j.question) // in eval, that would be the answer
 	})
 	for _, e := range checked {
@@ -65,12 +69,11 @@ func (c *client) recollect(s *scope, schema *catalog.Schema, j job) (notes []*kn
 
 // mask hides the literals of the statements, unless the model may see values.
 func (t *trials) mask(statements ...string) []string {
-	const between = "\x00" // no statement has one
 	if t.values || len(statements) == 0 {
 		return statements
 	}
-	t.masked = sqltext.Mask(strings.Join(statements, " "+between+" "), t.schema.Shows)
-	return strings.Split(t.masked.SQL, " "+between+" ")
+	t.masked, statements = sqltext.MaskAll(t.schema.Shows, statements...)
+	return statements
 }
 
 // restore turns a model's SQL into what is run: it fills in the placeholders,
@@ -80,7 +83,7 @@ func (t *trials) restore(sql string) string {
 		sql = t.masked.Restore(sql)
 	}
 	if t.job.sql == "" {
-		sql = sqltext.Respell(sql, t.described.Matches.Spelling)
+		sql = t.described.Matches.Respell(sql)
 	}
 	return sql
 }

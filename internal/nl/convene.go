@@ -40,6 +40,9 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 	c.noteJury(verdict)
 
 	refusal, refused := errors.AsType[*ensemble.NoAnswer](err)
+	for i := 0; refused && i < len(refusal.Candidates); i++ {
+		refusal.Candidates[i].SQL = trials.restore(refusal.Candidates[i].SQL)
+	}
 	switch {
 	case err == nil:
 		d := decision{agreeing: trials.agreeing(verdict), vote: verdict.Summary}

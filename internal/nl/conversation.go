@@ -23,12 +23,16 @@ type conversation struct {
 	before exchange
 }
 
+const wordEnd = `([^\pL\pN'’-]|$)`
+
 var (
-	opensFollowUp = regexp.MustCompile(`(?i)^(\.\.\.|…|(now|no\s*[,:.!]|nope|not|and|but|also|only|just|instead|same|then|ok|okay|actually|again|` +
-		`(what|how) about|(ex|in)clud(e|ing)|except|without)(\W|$))`)
+	opensFollowUp = regexp.MustCompile(`(?i)^(\.\.\.|…|no\s*[,:!]|(now|nope|not|and|but|also|only|just|instead|same|then|ok|okay|actually|again|` +
+		`(what|how) about|(ex|in)clud(e|ing)|except|without)` + wordEnd + `)`)
 	// These make a follow-up only of a few words, too few to say what they are about.
-	opensFragment = regexp.MustCompile(`(?i)^(by|per|for|in|from|with|since|before|after|sort(ed)?|order(ed)? by|group(ed)? by|split|break|limit|filter|add)\b|^top \d+\W*$`)
-	pointsBack    = regexp.MustCompile(`(?i)\b(those|these|them|that|it|the same|instead|as well|too)\W*$|\b(of|among|sort|show|break|split|group) (those|these|them|that|it)\b`)
+	opensFragment = regexp.MustCompile(`(?i)^(by|per|for|in|from|with|since|before|after|sort(ed)?|order(ed)? by|group(ed)? by|split|break|limit|filter|add)` +
+		wordEnd + `|^top \d+[?.!]*$`)
+	asksItself = regexp.MustCompile(`(?i)\b(what|which|who|whom|how|when|where|why)\b`)
+	pointsBack = regexp.MustCompile(`\b(those|these|them|that|it|the same|instead|as well|too)[?.!]*$|(?i:\b(of|among|sort|show|break|split|group)) (those|these|them|that|it)\b`)
 )
 
 const fragmentWords, shortWords = 5, 9
@@ -36,19 +40,19 @@ const fragmentWords, shortWords = 5, 9
 // followsUp goes by wording, so that a question which stands alone is never coloured by the last.
 func followsUp(question string) bool {
 	n := len(strings.Fields(question))
-	return opensFollowUp.MatchString(question) || n <= fragmentWords && opensFragment.MatchString(question) ||
+	return opensFollowUp.MatchString(question) || n <= fragmentWords && opensFragment.MatchString(question) && !asksItself.MatchString(question) ||
 		n <= shortWords && pointsBack.MatchString(question)
 }
 
 // open returns the job for a question that the role has typed.
-func (c *conversation) open(role, typed string) job {
+func (c *conversation) open(role, typed string, standsAlone bool) job {
 	if c.role != role {
 		*c = conversation{role: role}
 	}
 	if typed != c.typed {
 		c.typed, c.before = typed, c.last
 	}
-	if c.before.question == "" || !followsUp(typed) {
+	if c.before.question == "" || standsAlone || !followsUp(typed) {
 		c.last = exchange{question: typed} // even if it gets no answer, the next may put it right
 		return job{question: typed}
 	}

@@ -18,6 +18,8 @@ type pinned struct {
 	reply     reply // settled at Parse
 	prepared  sandbox.Prepared
 
+	conversation conversation // as a question left it
+
 	repairs *request       // in place of statement: the client's own, which failed
 	view    view           // in which it did
 	reviews *cache.Reviews // as they were then
@@ -87,6 +89,9 @@ func (c *client) parse(ctx context.Context, msg wire.Message) (answered bool, er
 	pin := &pinned{statement: statements[0]}
 	if err = c.checkNotAborted(); err == nil && !changesSettings(pin.statement) {
 		pin.reply, err = c.resolve(ctx, pin.statement, &parse)
+	}
+	if kind := pin.statement.Kind; (kind == marker.Ask || kind == marker.AskSQL) && !asksForHelp.MatchString(pin.statement.Text) {
+		pin.conversation = c.conversation
 	}
 	if err == nil {
 		err = c.pin(ctx, parse, pin)
@@ -186,7 +191,26 @@ func (c *client) readyFor(ctx context.Context, pin *pinned, bind pgproto3.Bind) 
 	if isBoundLater(pin.statement) {
 		return c.bindCall(ctx, *pin, bind)
 	}
+	if err := c.converse(ctx, pin); err != nil {
+		return nil, err
+	}
 	return pin, c.refresh(ctx, pin)
+}
+
+// converse makes a prepared question the conversation's last. A follow-up is settled again if it now follows another.
+func (c *client) converse(ctx context.Context, pin *pinned) error {
+	if pin.conversation.typed == "" || pin.conversation == c.conversation {
+		return nil
+	}
+	if followsUp(pin.conversation.typed) {
+		r, err := c.resolve(ctx, pin.statement, nil)
+		if err != nil {
+			return err
+		}
+		pin.reply, pin.prepared.SQL, pin.conversation = r, r.sql, c.conversation
+	}
+	c.conversation = pin.conversation
+	return nil
 }
 
 // refresh readies a pinned statement for another run. A question or repair keeps its

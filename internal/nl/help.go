@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-var asksForHelp = regexp.MustCompile(`(?i)^help\W*$`)
+var asksForHelp = regexp.MustCompile(`(?i)^help[?!.]*$`)
 
 var forms = [][2]string{
 	{"nl: QUESTION;", "answer with rows; also as /* nl: QUESTION */, which may hold an apostrophe"},

@@ -40,6 +40,10 @@ func TestStoredAnswersHoldOnlyForTheSameConfigurationAndWhileTheyRun(t *testing.
 	if !f.ask(f.connect(), "nl: the share?", "1") {
 		t.Error("another model's answer was used")
 	}
+	f.connect("nl.cache=off").run("nl: the share?")
+	if !f.ask(f.connect(), "nl: the share?", "1") {
+		t.Error("asking without the cache left the old answer")
+	}
 	f.connect().run("delete from orders")
 	f.connect().fails("nl: the share?", "22012")
 	f.submit(countOrders)
@@ -75,6 +79,9 @@ func TestApproveAndReject(t *testing.T) {
 	f.restart(withStore, noModel)
 	s = f.connect("nl.repair=suggest")
 	s.expect("select amount from invoices where id = 1", "99")
+	f.restart(withStore, noModel, func(config *nl.Config) { config.Backend = "another server" })
+	f.connect().fails("select amount from invoices where id = 1", "42P01")
+	f.restart(withStore, noModel)
 	f.connect("nl.repair=off").fails("select amount from invoices where id = 1", "42P01")
 
 	const slip = "select nmae from customers where id = 1"
@@ -85,6 +92,7 @@ func TestApproveAndReject(t *testing.T) {
 	review(t, store, "nmae", cache.Rejected)
 	contains(t, fmt.Sprint(s.ExecPrepared(t.Context(), "p", nil, nil, nil).Read().Err), "0A000")
 	lacks(t, s.fails(slip, "42703").Hint, "pgjury")
+	s.fails("SELECT nmae FROM customers WHERE id = 2.5", "42703")
 	review(t, store, "nmae", "")
 	s.expect(slip, "Ada")
 }
@@ -104,7 +112,7 @@ func TestTheTrailHasEachRequestAndTheLogNoLiteral(t *testing.T) {
 	f.submit("delete from orders")
 	s.fails("nl: remove them all", "25006")
 	s.run(`select nmae from customers where city = "Lima"`)
-	s.fails(`select 1 + id from customers where id = 'Li"ma'`, "22P02")
+	s.fails(`select id from customers where city in ('x' '{"a":"Lima"}')`, "42601")
 	var events []cache.Event
 	proxytest.Eventually(t, "all are in the trail", func() bool { events, _ = store.Events(t.Context(), 9); return len(events) == 5 })
 	var outcomes []string
@@ -140,6 +148,8 @@ func TestSetCannotLiftALimit(t *testing.T) {
 	s.fails("nl: how many?", "42501")
 	s.fails("select * from nl.ask('how many?')", "42501")
 	s.fails("select 1 /* nl-fix: two */", "42501")
+	s.run("set nl.repair = eager")
+	s.fails("select x from nothing /* nl: how many? */", "42P01")
 }
 
 func TestInstructionsInRowsAndCommentsCannotCauseAWrite(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
 )
 
@@ -38,6 +39,15 @@ func (t *trials) plan(ctx context.Context, statement *sqltext.Statement) (plan, 
 	var explained [1]struct{ Plan plan }
 	err = json.Unmarshal([]byte(rows[0][0]), &explained)
 	return explained[0].Plan, err
+}
+
+// tooCostly reports whether a plan could not finish in time. A planner method that is turned off makes any cost huge.
+func (t *trials) tooCostly(ctx context.Context, p plan) bool {
+	if p.Cost <= t.maxCost || t.job.slow {
+		return false
+	}
+	off, err := t.db.Query(ctx, `SELECT FROM pg_catalog.pg_settings WHERE pg_catalog.starts_with(name, 'enable_') AND setting OPERATOR(pg_catalog.<) boot_val`)
+	return err == nil && len(off) == 0
 }
 
 // outline leaves out costs, which tell of the data, and the tables behind a view that the role cannot see.
@@ -80,10 +90,12 @@ func (t *trials) workOf(ctx context.Context, statement *sqltext.Statement, p pla
 		return ""
 	}
 	rows, err := t.db.Query(ctx, "EXPLAIN (VERBOSE, COSTS OFF) "+statement.SQL)
-	if err != nil {
+	described := sandbox.Prepared{SQL: statement.SQL}
+	if err != nil || t.db.Describe(ctx, &described) != nil {
 		return ""
 	}
 	var work strings.Builder
+	fmt.Fprintln(&work, len(described.Columns)) // the plan's output also has those that are only sorted by
 	for _, row := range rows {
 		if line := strings.TrimSpace(row[0]); !strings.HasPrefix(line, "Query Identifier") {
 			fmt.Fprintln(&work, len(row[0])-len(line), withoutAliases(line, aliases))

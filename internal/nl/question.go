@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pgjury/cache"
@@ -13,6 +14,7 @@ import (
 	"pgjury/internal/knowledge"
 	"pgjury/internal/marker"
 	"pgjury/internal/repair"
+	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
 	"pgjury/wire"
 )
@@ -75,8 +77,12 @@ func (c *client) answer(ctx context.Context, j job) (r reply, err error) {
 	if err != nil {
 		return r, err
 	}
+	base, err := c.service.config.Knowledge.Current()
+	if err != nil {
+		c.tell("WARNING", "F0000", "the proxy goes on with its earlier knowledge: "+err.Error())
+	}
 	if j.converses {
-		j = c.conversation.open(s.role, j.question)
+		j = c.conversation.open(s.role, j.question, len(base.Exact(s.database, j.question)) > 0)
 		defer func() {
 			if err == nil {
 				c.conversation.last = exchange{j.question, r.written}
@@ -86,9 +92,7 @@ func (c *client) answer(ctx context.Context, j job) (r reply, err error) {
 	if len(j.question) > maxText {
 		return r, wire.Errorf("54000", "the question, with any that it follows up on, is longer than %d kB", maxText>>10)
 	}
-	if j.knowledge, err = c.service.config.Knowledge.Current(); err != nil {
-		c.tell("WARNING", "F0000", "the proxy goes on with its earlier knowledge: "+err.Error())
-	}
+	j.knowledge = base
 	if r, err = c.checkedAnswer(ctx, s, j); r.sql != "" || err != nil {
 		return r, err
 	}
@@ -98,16 +102,14 @@ func (c *client) answer(ctx context.Context, j job) (r reply, err error) {
 	return c.settle(ctx, s, j)
 }
 
-// checkedAnswer returns the SQL that the knowledge has for this very question, if the role can use it.
+// checkedAnswer returns the SQL that the knowledge has for this very question, if its tables are here.
 func (c *client) checkedAnswer(ctx context.Context, s *scope, j job) (reply, error) {
 	if j.sql != "" || c.experiment != nil {
 		return reply{}, nil
 	}
 	for _, e := range j.knowledge.Exact(s.database, j.question) {
-		schema, err := c.schemaOf(ctx, s)
-		if err != nil {
-			return reply{}, err
-		} else if !schema.Finds(e.Statement) {
+		failure, _ := errors.AsType[*wire.Error](c.db.Describe(ctx, &sandbox.Prepared{SQL: e.Statement.SQL}))
+		if failure != nil && (failure.Code == pgerrcode.UndefinedTable || failure.Code == pgerrcode.InsufficientPrivilege) {
 			continue
 		}
 		r := reply{sql: e.Statement.SQL, written: e.Statement, source: "knowledge"}
@@ -203,6 +205,9 @@ func (c *client) settle(ctx context.Context, s *scope, j job) (reply, error) {
 		if err := c.recheck(ctx, s, r); err != nil {
 			return reply{}, err
 		}
+	}
+	if !s.Cache { // so that a wrong answer can be got rid of
+		r.forget()
 	}
 	if j.earlier.question != "" {
 		source += ", as a follow-up to: " + j.earlier.question

@@ -29,9 +29,9 @@ type remedy struct {
 	approved  bool // by an operator
 	blocked   bool // in every mode
 
-	id                    string // in the fix list
-	maskedFailure, masked string // the failing statement and its repair, for the records
-	recipe                string // "" unless other clients may have it
+	id     string                 // in the fix list, if it was reviewed
+	recipe string                 // "" unless other clients may have it
+	known  func(name string) bool // tells names from values, for masking
 
 	only     string            // if set, the one text that it holds for
 	template *sqltext.Template // or else, if there is a statement, how it takes other literals
@@ -64,23 +64,7 @@ func (c *client) deadline(s *scope) time.Duration {
 
 // remedyFor looks for a repair, until its deadline.
 func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
-	sql := c.decode(r.Query)
-	found := c.service.doubtIfUnreviewed(c.search(ctx, s, r, failure))
-	found.id = fixID(s.view, sqltext.ShapeOf(sql), failure.Code)
-	if found.maskedFailure == "" {
-		found.maskedFailure = maskForRecord(sql, nil)
-	}
-	if found.masked == "" && found.statement != nil {
-		found.masked = maskForRecord(found.statement.SQL, nil)
-	}
-	return found
-}
-
-func maskForRecord(sql string, known func(string) bool) string {
-	if !sqltext.Maskable(sql) {
-		return "(its quotes are broken, so its literals cannot be masked)"
-	}
-	return oneLine(sqltext.Mask(sql, known).SQL)
+	return c.service.doubtIfUnreviewed(c.search(ctx, s, r, failure))
 }
 
 func (c *client) search(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
@@ -93,7 +77,7 @@ func (c *client) search(ctx context.Context, s *scope, r request, failure *wire.
 	if s.Repair == repairSafe {
 		j.procedure = ensemble.Majority
 	}
-	if statements := marker.Split([]byte(j.sql)); len(statements) == 1 {
+	if statements := marker.Split([]byte(j.sql)); len(statements) == 1 && c.service.config.Ask.allows(c.login) {
 		j.question = statements[0].Text
 	}
 	if c.misreads(j.sql) {
@@ -122,7 +106,7 @@ func (c *client) readFailure(e *wire.Error) *repair.Failure {
 // recall returns the remedy for statements of this shape, and finds it if need be.
 func (c *client) recall(ctx context.Context, s *scope, j job) (remedy, error) {
 	shape := sqltext.ShapeOf(j.sql)
-	if found, decided, err := c.reviewed(ctx, s, j, fixID(s.view, shape, j.failure.Code), shape); decided {
+	if found, decided, err := c.reviewed(ctx, s, j, shape); decided {
 		return found, err
 	}
 	key := remedyKey{s.view, shape.Key, "", j.failure.Code, fmt.Sprint(j.parameters), j.question, s.Repair, s.K}
@@ -164,13 +148,12 @@ func (c *client) find(ctx context.Context, s *scope, j job, w *waiting) (remedy,
 	}
 	if found.statement != nil {
 		found.template = sqltext.NewTemplate(j.sql, found.statement, !found.byJury)
-		found.masked = maskForRecord(found.statement.SQL, schema.Has)
 	}
 	if found.statement != nil && found.template == nil || blamesLiteral(j.failure) || blamesLiteral(fix.Failure) {
 		found.only = j.sql
 	}
-	if found.maskedFailure = maskForRecord(j.sql, schema.Has); found.statement != nil && sharing == cache.Kept {
-		found.recipe = found.toRecipe()
+	if found.known = schema.Names(); found.statement != nil && sharing == cache.Kept && (j.question == "" || !found.byJury) {
+		found.recipe = found.toRecipe(j.sql)
 	}
 	return found, sharing, err
 }

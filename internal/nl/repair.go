@@ -38,11 +38,11 @@ func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 	}
 	err = c.apply(ctx, r, &pinned{reply: found.reply(), repairs: &r, view: s.view, reviews: reviews})
 	if again, ok := errors.AsType[*wire.Error](err); ok && aboutText(again) {
-		unsuited := remedy{id: found.id, maskedFailure: found.maskedFailure, doubt: "the repair that was found earlier does not suit this statement"}
+		unsuited := remedy{known: found.known, doubt: "the repair that was found earlier does not suit this statement"}
 		c.withhold(ctx, s, r, failure, unsuited, start)
 		return
 	}
-	c.count(s, outcomeOf(found), failure, found, start)
+	c.count(s, outcomeOf(found), r, failure, found, start)
 	c.notice(s, fmt.Sprintf("the query failed (%s) and was repaired %s\n%s", c.decode(failure.Message), found.how, found.statement.SQL))
 	if err != nil {
 		c.fail(ctx, r, c.forClient(err))
@@ -70,7 +70,7 @@ func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wir
 	} else if s.Repair == repairEager && ctx.Err() == nil {
 		c.notice(s, "no repair: "+found.doubt)
 	}
-	c.count(s, outcome, failure, found, start)
+	c.count(s, outcome, r, failure, found, start)
 	c.fail(ctx, r, failure)
 }
 

@@ -68,8 +68,9 @@ type Config struct {
 	Limits      budget.Limits
 	Ask, Repair Access
 
-	Store *cache.Store // may be nil
-	Log   *slog.Logger
+	Store   *cache.Store // may be nil
+	Backend string       // tells its fixes from those for another server
+	Log     *slog.Logger
 }
 
 // Service answers for all clients of one backend.
@@ -97,7 +98,7 @@ func New(config Config) *Service {
 	return &Service{
 		config: config, facts: facts, trusted: trusted{seed: maphash.MakeSeed()},
 		budget: budget.New(config.Limits, config.Store), metrics: newMetrics(),
-		identity:  digest(config.ModelName, config.Skills, config.ShareValues, config.Catalog),
+		identity:  digest(config.ModelName, config.Skills, skills.Builtin(), config.ShareValues, config.Catalog),
 		decisions: cache.NewMemo[decisionKey, decision](keptDecisions), remedies: cache.NewMemo[remedyKey, remedy](keptDecisions),
 	}
 }

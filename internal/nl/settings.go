@@ -203,5 +203,8 @@ func (c *client) effective(fromServer []string) (Settings, error) {
 			return s, err
 		}
 	}
+	if s.Repair == repairEager && !config.Ask.allows(c.login) { // broken SQL would serve as a question
+		s.Repair = config.Defaults.Repair
+	}
 	return s, nil
 }

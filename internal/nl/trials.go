@@ -15,6 +15,7 @@ import (
 	"pgjury/internal/guard"
 	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
+	"pgjury/internal/words"
 	"pgjury/wire"
 )
 
@@ -31,6 +32,7 @@ type trials struct {
 	masked *sqltext.Masked // the SQL that it is shown, if it may not
 
 	described catalog.Description
+	told      string  // all in which a model may have read a number
 	maxCost   float64 // of a plan that could finish in time
 
 	// A model may have seen rows that another connection of this role cannot:
@@ -114,14 +116,33 @@ func (t *trials) try(ctx context.Context, sql string, trial bool) (ensemble.Resu
 	if t.job.sql == "" && sqltext.OnlyConstants(statement.SQL) {
 		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query makes its answer up: read it from the tables"}
 	}
+	if key := t.guessedKey(statement); key != "" && !trial {
+		return ensemble.Result{}, &ensemble.Rejection{Reason: "the number for " + key + " is a guess: find it by name, in a subquery"}
+	}
 	t.ran[sql] = statement
 	t.exposedInTrial = t.exposedInTrial || t.values && reach.Filtered
 
 	result, err := t.weigh(ctx, sql, statement, trial)
+	if trial {
+		t.told += " " + result.Preview
+	}
 	if err == nil && t.review != nil && !result.Partial {
 		err = t.review.hold(ctx, t, sql, result)
 	}
 	return result, err
+}
+
+// guessedKey returns a key that the statement compares with a number which the
+// model was never told, though the question names a row of that key's table.
+func (t *trials) guessedKey(statement *sqltext.Statement) string {
+	ts := sqltext.Lex(statement.SQL)
+	for i, token := range ts {
+		if column := ts.ComparedWith(i); t.job.sql == "" && token.Kind == sqltext.Number &&
+			t.described.Matches.Identifies(column) && !words.Mentions(t.told, token.Text) {
+			return column
+		}
+	}
+	return ""
 }
 
 // weigh runs a statement unless its plan is hopeless, or is that of one which has run.
@@ -143,7 +164,7 @@ func (t *trials) weigh(ctx context.Context, sql string, statement *sqltext.State
 		result.Preview, result.Partial = strings.Replace(result.Preview, countRows(previewRows+1), "(many rows)", 1), true
 		return result, err
 	}
-	if p.Cost > t.maxCost && !t.job.slow {
+	if t.tooCostly(ctx, p) {
 		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query would take too long: check that every join has its condition"}
 	}
 	work := t.workOf(ctx, statement, p)

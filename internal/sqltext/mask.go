@@ -56,9 +56,9 @@ func Mask(sql string, known func(name string) bool) *Masked {
 	}
 	labels := map[string]string{}
 	ts := lexAsMeant(sql)
-	bare := ts.bareValues(known)
+	bare, positions := ts.bareValues(known), ts.positions()
 	m.SQL = ts.Join(sql, func(t Token) string {
-		if t.Kind == Symbol || t.Kind == Word && !bare[t.Start] || t.Kind == QuotedName && known(t.Value()) {
+		if t.Kind == Symbol || positions[t.Start] || t.Kind == Word && !bare[t.Start] || t.Kind == QuotedName && known(t.Value()) {
 			return t.Text
 		}
 		if labels[t.Text] == "" {
@@ -71,6 +71,42 @@ func Mask(sql string, known func(name string) bool) *Masked {
 		return apart(sql, t, quoteAs(t.Kind, labels[t.Text]))
 	})
 	return m
+}
+
+// positions finds the numbers, by their start, that stand for columns after GROUP BY or ORDER BY.
+func (ts Tokens) positions() map[int]bool {
+	found, listing := map[int]bool{}, false
+	for i, t := range ts {
+		listing = ts.Is(i, "by") || listing && !ts.Is(i, "(", ")", "[", "limit", "offset", "having", "select", "values")
+		if listing && t.Kind == Number && len(t.Text) <= 2 && ts.Is(i-1, "by", ",") {
+			found[t.Start] = true
+		}
+	}
+	return found
+}
+
+// Reveals reports whether text has one of the hidden values.
+func (m *Masked) Reveals(text string) bool {
+	text = strings.ToLower(text)
+	for _, s := range m.byLabel {
+		if strings.Contains(text, strings.ToLower(s.value)) || strings.Contains(text, strings.ToLower(s.Text)) {
+			return true
+		}
+	}
+	return false
+}
+
+// MaskAll is like Mask, with the same placeholders in all the statements.
+func MaskAll(known func(name string) bool, statements ...string) (*Masked, []string) {
+	const between = " \x00 " // no statement has a NUL
+	var bare []string
+	for _, sql := range statements {
+		bare = append(bare, lexAsMeant(sql).Join(sql, func(t Token) string { return t.Text })) // a comment could swallow the NUL
+	}
+	m := Mask(strings.Join(bare, between), known)
+	masked := make([]string, len(statements))
+	copy(masked, strings.Split(m.SQL, between))
+	return m, masked
 }
 
 // bareValues finds the words, by their start, in places like name = Ada Lovelace and IN (Oslo, Lima).

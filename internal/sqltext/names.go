@@ -67,7 +67,7 @@ func (s *Statement) read(stmt node) {
 
 func (s *Statement) noteColumns(key string, n node) {
 	switch key {
-	case "RangeVar":
+	case "RangeVar", "relation":
 		alias := n.child("alias")
 		s.Sources = append(s.Sources, Source{n.text("schemaname"), n.text("relname"), cmp.Or(alias.text("aliasname"), n.text("relname")), alias["colnames"] != nil})
 	case "CommonTableExpr":

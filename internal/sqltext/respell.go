@@ -1,14 +1,25 @@
 package sqltext
 
+import "slices"
+
 // Respell replaces each string that is compared with a bare column, as in
-// city = 'oslo' or city IN ('oslo'), by what spelling returns for the two.
+// city = 'oslo' or city IN ('oslo'), by what spelling returns for the two. It
+// leaves alone the values that SET assigns, and names that an alias has too.
 func Respell(sql string, spelling func(column, text string) (string, bool)) string {
-	ts, i, changed := Lex(sql), -1, false
+	ts, i, changed, assigning := Lex(sql), -1, false, false
+	var aliases []string
+	for i, t := range ts {
+		if ts.Is(i-1, "as", ")") {
+			aliases = append(aliases, t.Name())
+		}
+	}
 	respelt := ts.Join(sql, func(t Token) string {
-		if i++; t.Kind != String || ts.Is(i+1, "||") {
+		i++
+		if assigning = ts.Is(i, "set") || assigning && !ts.Is(i, "where"); t.Kind != String || assigning || ts.Is(i+1, "||") {
 			return t.Text
 		}
-		if text, ok := spelling(ts.columnComparedWith(i), t.Value()); ok && text != t.Value() {
+		column := ts.ComparedWith(i)
+		if text, ok := spelling(column, t.Value()); ok && text != t.Value() && !slices.Contains(aliases, column) {
 			changed = true
 			return QuoteLiteral(text)
 		}
@@ -20,7 +31,19 @@ func Respell(sql string, spelling func(column, text string) (string, bool)) stri
 	return respelt
 }
 
-func (ts Tokens) columnComparedWith(i int) string {
+// Name is what the token names, or "" if it is no word or quoted name.
+func (t Token) Name() string {
+	switch t.Kind {
+	case QuotedName:
+		return t.Value()
+	case Word:
+		return t.Key()
+	}
+	return ""
+}
+
+// ComparedWith returns the column that token i is tested for equality with, or "".
+func (ts Tokens) ComparedWith(i int) string {
 	for i >= 2 && ts.Is(i-1, ",") && ts[i-2].Kind == String {
 		i -= 2
 	}
@@ -35,10 +58,8 @@ func (ts Tokens) columnComparedWith(i int) string {
 	if ts.Is(i, "not") {
 		i--
 	}
-	if i >= 0 && ts[i].Kind == QuotedName {
-		return ts[i].Value()
-	} else if i >= 0 && ts[i].Kind == Word {
-		return ts[i].Key()
+	if i < 0 {
+		return ""
 	}
-	return ""
+	return ts[i].Name()
 }

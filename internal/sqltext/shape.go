@@ -165,6 +165,23 @@ func (t *Template) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// Family returns a text that statements share if they differ only in literals, the length of lists of them, letter case, space and comments.
+func Family(sql string) string {
+	var keys []string
+	for _, t := range Lex(sql).Trim() {
+		n := len(keys)
+		switch literal := t.Kind == String || t.Kind == Number; {
+		case !literal:
+			keys = append(keys, t.Key())
+		case n >= 2 && keys[n-1] == "," && keys[n-2] == "?":
+			keys = keys[:n-1]
+		default:
+			keys = append(keys, "?")
+		}
+	}
+	return strings.Join(keys, " ")
+}
+
 // Parameters returns the distinct $n of sql, sorted.
 func Parameters(sql string) []string {
 	var found []string

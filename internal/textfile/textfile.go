@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -17,7 +18,7 @@ import (
 )
 
 // Read returns a file of at most limit bytes, which is UTF-8 or what its byte
-// order mark says, with LF for CRLF. Its errors name the file.
+// order mark says, with LF for any line end. Its errors name the file.
 func Read(path string, limit int) (string, error) {
 	text, err := ReadFS(os.DirFS(filepath.Dir(path)), filepath.Base(path), limit)
 	if err != nil {
@@ -52,5 +53,5 @@ func read(dir fs.FS, name string, limit int) (string, error) {
 	if err != nil || bytes.ContainsRune(text, 0) {
 		return "", errors.New("the file is not text: save it as UTF-8")
 	}
-	return string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))), nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
 }

@@ -43,6 +43,14 @@ func (x *Index[T]) add(item T, all []string, weight float64) {
 	}
 }
 
+// Strongest returns the largest weight with which any item has that very word.
+func (x *Index[T]) Strongest(word string) (strongest float64) {
+	for _, weight := range x.hits[word] {
+		strongest = max(strongest, weight)
+	}
+	return strongest
+}
+
 // Find returns the items that have term, with their weights times the rarity of the term among n items.
 func (x *Index[T]) Find(term string, n int) map[T]float64 {
 	found := map[T]float64{}
