@@ -54,6 +54,7 @@ const (
 	// A small model can ramble until it is cut off, so an agent starts with
 	// little room, and gets more if it ran out while still getting somewhere.
 	firstTokens, moreTokens = 320, 2048
+	maxReply = 128 << 10 // bytes, for an endpoint that ignores the limit
 	temperature             = 0.3
 )
 
@@ -70,7 +71,11 @@ func (a *Agent) request(task Task) Request {
 // step plays the model's reply. The agent then has an Outcome, or its Chat ends
 // with feedback for another turn.
 func (a *Agent) step(ctx context.Context, db memo, task Task, reply Reply) error {
-	a.Turns++
+	if a.Turns++; len(reply.Text) > maxReply {
+		a.Reason = "its reply is far longer than was asked for"
+		a.fail()
+		return nil
+	}
 	a.Chat = append(a.Chat, Message{Assistant, escapeTokens(reply.Text)})
 	m := parseReply(reply)
 	if m.kind == unreadable && reply.Truncated {

@@ -20,17 +20,17 @@ func TestLimitsUnderAMemoryCap(t *testing.T) {
 		"huge":   strings.Repeat("x", 9<<20),
 		"long":   "SELECT n FROM numbers WHERE n IN (" + strings.Repeat("1,", 1<<20) + "1)",
 		"deep":   "SELECT " + strings.Repeat("(", 50_000) + "n" + strings.Repeat(")", 50_000) + " FROM numbers",
-		"chain":  "SELECT n" + strings.Repeat("+1", 100_000) + " FROM numbers",
+		"chain":  "SELECT n" + strings.Repeat("+1", 30_000) + " FROM numbers",
 		"wide":   "SELECT repeat('x', 70000000) FROM people",
 		"many":   "SELECT repeat('x', 1000) FROM people, generate_series(1, 400000)",
-		"broken": "SELECT " + strings.Repeat("missing, ", 50_000) + "1 FROM numbers",
+		"broken": "SELECT " + strings.Repeat("missing, ", 10_000) + "1 FROM numbers",
 	}
 	asked := regexp.MustCompile(`Question: (\w+)\d*$`)
 	model := llmtest.New(t, func(_ context.Context, req ensemble.Request) string {
 		return replies[asked.FindStringSubmatch(req.Messages[len(req.Messages)-1].Content)[1]]
 	})
 	pg := startPostgres(t, "15", "")
-	r := startReplica(t, []string{"prlimit", "--data=" + fmt.Sprint(768<<20)}, pg, model.URL, "--store", "none", "--rate", "10", "--k", "1")
+	r := startReplica(t, []string{"prlimit", "--data=" + fmt.Sprint(768<<20)}, pg, model.URL, "--store", "none", "--rate", "10", "--max-tokens", "0", "--k", "1")
 	conn := dial(t, loginURL(r.address, pg.newDatabase(t, schema)))
 	for _, test := range [][2]string{
 		{"select length('" + strings.Repeat("x", 100<<20) + "')", "104857600"}, // relayed, with no limit

@@ -216,6 +216,8 @@ func rowText(values [][]byte) string {
 			cells = append(cells, "null")
 		case text == "t":
 			cells = append(cells, "true")
+		case strings.HasPrefix(text, "{"):
+			cells = append(cells, text)
 		default:
 			cells = append(cells, strings.Replace(text, " ", "T", 1))
 		}
