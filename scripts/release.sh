@@ -44,7 +44,7 @@ version=$("$root/usr/bin/pgjury" version | sed 's/^pgjury v\?//; s/(devel)/0/; s
 name=pgjury_${version}_$(go env GOARCH)
 
 mkdir -p dist
-tar -C "$root" --owner 0 --group 0 --transform "s,^usr,$name,; s,^etc,$name/etc," -czf "dist/$name.tar.gz" usr etc
+tar -C "$root" --owner 0 --group 0 --transform "s,^usr,$name," --transform "s,^etc,$name/etc," -czf "dist/$name.tar.gz" usr etc
 
 mkdir "$root/DEBIAN"
 echo /etc/default/pgjury >"$root/DEBIAN/conffiles"
