@@ -7,6 +7,10 @@ set -euo pipefail
 umask 022
 cd "$(dirname "$0")/.."
 
+# A release is named by its tag, or else by its commit's time.
+version=$(git describe --tags 2>/dev/null || git log -1 --format=0.0.0-%cd --date=format:%Y%m%d%H%M%S 2>/dev/null || echo 0.0.0)
+version=${version#v}
+
 # notices prints the licences of all that is linked into the binary.
 notices() {
 	local dir
@@ -24,7 +28,7 @@ notices() {
 make_tree() {
 	local docs=$1/share/doc/pgjury
 	mkdir -p "$docs"
-	go build -trimpath -tags netgo,osusergo -ldflags '-s -linkmode external -extldflags -static' -o "$1/bin/pgjury" ./cmd/proxy
+	go build -trimpath -tags netgo,osusergo -ldflags "-s -X main.version=$version -linkmode external -extldflags -static" -o "$1/bin/pgjury" ./cmd/proxy
 	cp -r README.md LICENSE docs "$docs"
 	notices >"$docs/NOTICES"
 }
@@ -40,7 +44,6 @@ chmod 755 "$root"
 make_tree "$root/usr"
 install -D -m 644 packaging/pgjury.service "$root/usr/lib/systemd/system/pgjury.service"
 install -D -m 600 packaging/pgjury.default "$root/etc/default/pgjury" # it may come to hold a key
-version=$("$root/usr/bin/pgjury" version | sed 's/^pgjury v\?//; s/(devel)/0/; s/-/~/g')
 name=pgjury_${version}_$(go env GOARCH)
 
 mkdir -p dist

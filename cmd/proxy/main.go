@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -40,10 +41,13 @@ func interruptible() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 }
 
+// version is set by a release build.
+var version string
+
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
 	info, _ := debug.ReadBuildInfo()
-	_, err := fmt.Fprintln(os.Stdout, "pgjury", info.Main.Version)
+	_, err := fmt.Fprintln(os.Stdout, "pgjury", cmp.Or(version, info.Main.Version))
 	return err
 }
