@@ -64,7 +64,7 @@ func isPostgres(location string) bool {
 // ErrUnavailable comes with a Store that is usable all the same, and will keep trying its server.
 var ErrUnavailable = errors.New("the store is unavailable")
 
-// Existing, as a size, opens only a store that is there, and drops nothing from it.
+// Existing is a size with which Open takes only a store that is there, and drops nothing from it.
 const Existing = -1
 
 // Open opens or creates the store at a path or Postgres URL. It will keep the

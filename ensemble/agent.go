@@ -54,7 +54,7 @@ const (
 	// A small model can ramble until it is cut off, so an agent starts with
 	// little room, and gets more if it ran out while still getting somewhere.
 	firstTokens, moreTokens = 320, 2048
-	maxReply = 128 << 10 // bytes, for an endpoint that ignores the limit
+	maxReply                = 128 << 10 // bytes, for an endpoint that ignores the limit
 	temperature             = 0.3
 )
 

@@ -48,19 +48,7 @@ func (s *session) Query(ctx context.Context, sql string, args ...string) (rows [
 	}
 	s.exec(begin + "; SET LOCAL transaction_read_only = on; SET LOCAL statement_timeout = '20s'")
 	defer s.exec(end)
-	var params [][]byte
-	for _, arg := range args {
-		params = append(params, []byte(arg))
-	}
-	result := s.conn.PgConn().ExecParams(ctx, sql, params, nil, nil, nil).Read()
-	for _, cells := range result.Rows {
-		var row []string
-		for _, cell := range cells {
-			row = append(row, string(cell))
-		}
-		rows = append(rows, row)
-	}
-	return rows, result.Err
+	return Conn{s.conn.PgConn()}.Query(ctx, sql, args...)
 }
 
 func (s *session) version() string {

@@ -77,48 +77,52 @@ func (s section) notes() (notes []passage) {
 	return notes
 }
 
-// Questions calls add for each "-- nl: question" of a .sql file, with the SQL
-// under it. It returns the line at which it stopped.
-func Questions(text string, add func(line int, question string, sql *sqltext.Statement) error) (line int, err error) {
-	var asked []passage // several may share their SQL
-	var sql strings.Builder
-	finish := func() error {
-		defer func() { asked = nil; sql.Reset() }()
-		if asked == nil {
-			if line = 1; len(sqltext.Lex(sql.String())) > 0 {
-				return errors.New("SQL must come after a line such as -- nl: how many orders are there?")
-			}
-			return nil
+// A block of a .sql file is some questions, and the SQL that they share.
+type block struct {
+	questions []passage
+	sql       []string
+}
+
+// blocks starts with what comes before the first question.
+func blocks(text string) []block {
+	all := []block{{sql: []string{""}}}
+	for n, line := range strings.Split(text, "\n") {
+		last := &all[len(all)-1]
+		switch question, more := questionLine.FindStringSubmatch(line), commentLine.FindStringSubmatch(line); {
+		case question != nil && last.sql != nil:
+			all = append(all, block{questions: []passage{{n + 1, question[1]}}})
+		case question != nil:
+			last.questions = append(last.questions, passage{n + 1, question[1]})
+		case more == nil || last.sql != nil:
+			last.sql = append(last.sql, line)
+		case len(last.questions[len(last.questions)-1].text) <= maxEntry:
+			last.questions[len(last.questions)-1].text += " " + strings.TrimSpace(more[1])
 		}
-		line = asked[0].line
-		statement, err := checked(sql.String())
-		for _, question := range asked {
-			if question.text = strings.TrimSpace(question.text); err == nil && question.text == "" {
-				return errors.New("the question is empty")
+	}
+	return all
+}
+
+// Questions calls add for each "-- nl: question" of a .sql file, with the SQL
+// under it. With an error it returns the line of the question.
+func Questions(text string, add func(line int, question string, sql *sqltext.Statement) error) (line int, err error) {
+	all := blocks(text)
+	if len(sqltext.Lex(strings.Join(all[0].sql, "\n"))) > 0 {
+		return 1, errors.New("SQL must come after a line such as -- nl: how many orders are there?")
+	}
+	for _, b := range all[1:] {
+		statement, err := checked(strings.Join(b.sql, "\n"))
+		for _, question := range b.questions {
+			if question.text = strings.TrimSpace(question.text); question.text == "" {
+				err = errors.New("the question is empty")
 			} else if err == nil {
 				err = add(question.line, question.text, statement)
 			}
-		}
-		return err
-	}
-	for n, text := range strings.Split(text, "\n") {
-		if question := questionLine.FindStringSubmatch(text); question != nil {
-			if sql.Len() > 0 {
-				if err := finish(); err != nil {
-					return line, err
-				}
+			if err != nil {
+				return question.line, err
 			}
-			asked = append(asked, passage{n + 1, question[1]})
-		} else if more := commentLine.FindStringSubmatch(text); more != nil && asked != nil && sql.Len() == 0 {
-			if question := &asked[len(asked)-1]; len(question.text) <= maxEntry {
-				question.text += " " + strings.TrimSpace(more[1])
-			}
-		} else {
-			sql.WriteString(text + "\n")
 		}
 	}
-	err = finish()
-	return line, err
+	return 0, nil
 }
 
 func checked(sql string) (*sqltext.Statement, error) {

@@ -43,7 +43,7 @@ func fakeServer() {
 			_, _ = fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":{\"content\":%q}}]}\n\n", text)
 		}
 		_, _ = io.WriteString(w, `data: {"choices":[{"finish_reason":"stop"}]}`+"\n\n"+
-			`data: {"choices":[],"usage":{"prompt_tokens":9},"timings":{"cache_n":5}}`+"\n\ndata: [DONE]\n\n")
+			`data: {"choices":[],"timings":{"cache_n":5,"prompt_n":4}}`+"\n\ndata: [DONE]\n\n")
 	})
 	panic(http.ListenAndServe(flag("--host")+":"+flag("--port"), nil)) //nolint:gosec // a stand-in needs no timeouts
 }

@@ -53,7 +53,7 @@ func TestWhatFollowsUp(t *testing.T) {
 	f.submit(countOrders)
 	for question, want := range map[string]bool{
 		"now by month": true, "no,exclude refunds": true, "By country?": true, "count them": true, "... nur Oslo": true, "top 5": true,
-		"How many work in IT?": false, "No. of orders": false, "Same-day deliveries": false, "Notícias por autor": false,
+		"How many work in IT?": false, "No. of orders": false, "Same-day deliveries": false, "Notícias por dia": false,
 		"top 5 客户": false, "In 2023, how many orders?": false, "help 订单": false,
 	} {
 		s.run("nl: all orders")

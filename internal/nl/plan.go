@@ -3,13 +3,16 @@ package nl
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"pgjury/ensemble"
 	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
+	"pgjury/wire"
 )
 
 // plan is the part of EXPLAIN's output that holds no literal.
@@ -121,4 +124,37 @@ func withoutAliases(line string, aliases []string) string {
 		}
 		return t.Text
 	})
+}
+
+// weigh runs a statement unless its plan is hopeless, or is that of one which has run.
+func (t *trials) weigh(ctx context.Context, sql string, statement *sqltext.Statement, trial bool) (ensemble.Result, error) {
+	if t.dry {
+		return t.run(ctx, sql, statement)
+	}
+	p, err := t.plan(ctx, statement)
+	if failure, ok := errors.AsType[*wire.Error](err); ok && unlucky(failure) && ctx.Err() == nil {
+		t.unlucky = true
+		return ensemble.Result{}, &ensemble.Rejection{Reason: nameOf(failure.Code)}
+	} else if err != nil { // running it tells what may be said of the error
+		return t.run(ctx, sql, statement)
+	}
+	if trial && p.Rows > rowsWorthSaving {
+		first := *statement
+		first.SQL = fmt.Sprintf("SELECT * FROM (%s) trial LIMIT %d", statement.SQL, previewRows+1)
+		result, err := t.weigh(ctx, sql, &first, false)
+		result.Preview, result.Partial = strings.Replace(result.Preview, countRows(previewRows+1), "(many rows)", 1), true
+		return result, err
+	}
+	if t.tooCostly(ctx, p) {
+		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query would take too long: check that every join has its condition"}
+	}
+	work := t.workOf(ctx, statement, p)
+	result, known := t.byWork[work]
+	if !known {
+		if result, err = t.run(ctx, sql, statement); err == nil && work != "" {
+			t.byWork[work] = result
+		}
+	}
+	result.Ordered = statement.Ordered
+	return result, err
 }

@@ -1,34 +1,35 @@
 // Package nl joins the proxy to the jury. It is what a client sees as an
 // extension: questions, repairs and the nl. settings.
 //
-//	service.go   what all clients share
-//	client.go    one client: which requests are ours, and simple queries
-//	extended.go  our statements in the extended protocol
-//	pins.go      which statement and portal names are ours
-//	settings.go  SET, RESET and SHOW
-//	scope.go     who is asking, and of which schema
-//	question.go  from a question to SQL, through the cache
-//	conversation.go  follow-ups
-//	call.go      nl.ask()
-//	help.go      nl: help
-//	convene.go   one jury's run, and who may share it
-//	briefing.go  what the agents are told, and the way back from masked SQL
-//	waiting.go   progress notices and keep-alives while the jury is out
-//	failure.go   which failures are for repair, and the precheck in a transaction
-//	repair.go    answering a request that failed
-//	remedy.go    from a failure to SQL: cache, rules, jury, gate
-//	review.go    the fix list, and what operators have decided about it
-//	stored.go    answers and cancels that go through the store
-//	audit.go     the trail, the metrics and the log
-//	access.go    who may ask, and whose reads are repaired
-//	health.go    whether a repair should wait for the model
-//	complaint.go nl-fix:, and the checks on its proposals
-//	plan.go      a statement's plan and cost
-//	trials.go    the database as the jury sees it: guard, and what a model may learn
-//	draft.go     mending an agent's SQL without another turn
-//	result.go    a trial's rows, hashed and previewed
-//	report.go    notices, errors and SHOW nl.last
-//	encoding.go  the client's character set
+//	service.go      what all clients share
+//	client.go       one client: which requests are ours, and simple queries
+//	extended.go     our statements in the extended protocol
+//	pins.go         which statement and portal names are ours
+//	settings.go     SET, RESET and SHOW
+//	scope.go        who is asking, and of which schema
+//	question.go     from a question to SQL, through the cache
+//	conversation.go follow-ups
+//	call.go         nl.ask()
+//	help.go         nl: help
+//	convene.go      one jury's run, and who may share it
+//	briefing.go     what the agents are told, and the way back from masked SQL
+//	waiting.go      progress notices and keep-alives while the jury is out
+//	failure.go      which failures are for repair, and the precheck in a transaction
+//	repair.go       answering a request that failed
+//	remedy.go       from a failure to SQL: cache, rules, jury, gate
+//	review.go       the fix list, and what operators have decided about it
+//	stored.go       answers and cancels that go through the store
+//	audit.go        the trail, the metrics and the log
+//	access.go       who may ask, and whose reads are repaired
+//	health.go       whether a repair should wait for the model
+//	complaint.go    nl-fix:, and the checks on its proposals
+//	plan.go         a statement's plan, and the trials that it spares
+//	trials.go       the database as the jury sees it, behind the guard
+//	draft.go        mending an agent's SQL without another turn
+//	explain.go      what a model may learn of an error
+//	result.go       a trial's rows, hashed and previewed
+//	report.go       notices, errors and SHOW nl.last
+//	encoding.go     the client's character set
 package nl
 
 import (
@@ -94,6 +95,7 @@ const (
 
 // New returns a Service with empty caches.
 func New(config Config) *Service {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	facts, _ := lru.New[view, *facts](keptViews)
 	return &Service{
 		config: config, facts: facts, trusted: trusted{seed: maphash.MakeSeed()},

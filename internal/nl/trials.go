@@ -3,12 +3,7 @@ package nl
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/jackc/pgerrcode"
 
 	"pgjury/ensemble"
 	"pgjury/internal/catalog"
@@ -145,39 +140,6 @@ func (t *trials) guessedKey(statement *sqltext.Statement) string {
 	return ""
 }
 
-// weigh runs a statement unless its plan is hopeless, or is that of one which has run.
-func (t *trials) weigh(ctx context.Context, sql string, statement *sqltext.Statement, trial bool) (ensemble.Result, error) {
-	if t.dry {
-		return t.run(ctx, sql, statement)
-	}
-	p, err := t.plan(ctx, statement)
-	if failure, ok := errors.AsType[*wire.Error](err); ok && unlucky(failure) && ctx.Err() == nil {
-		t.unlucky = true
-		return ensemble.Result{}, &ensemble.Rejection{Reason: nameOf(failure.Code)}
-	} else if err != nil { // running it tells what may be said of the error
-		return t.run(ctx, sql, statement)
-	}
-	if trial && p.Rows > rowsWorthSaving {
-		first := *statement
-		first.SQL = fmt.Sprintf("SELECT * FROM (%s) trial LIMIT %d", statement.SQL, previewRows+1)
-		result, err := t.weigh(ctx, sql, &first, false)
-		result.Preview, result.Partial = strings.Replace(result.Preview, countRows(previewRows+1), "(many rows)", 1), true
-		return result, err
-	}
-	if t.tooCostly(ctx, p) {
-		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query would take too long: check that every join has its condition"}
-	}
-	work := t.workOf(ctx, statement, p)
-	result, known := t.byWork[work]
-	if !known {
-		if result, err = t.run(ctx, sql, statement); err == nil && work != "" {
-			t.byWork[work] = result
-		}
-	}
-	result.Ordered = statement.Ordered
-	return result, err
-}
-
 func (t *trials) run(ctx context.Context, sql string, statement *sqltext.Statement) (_ ensemble.Result, err error) {
 	result := &result{values: t.values, unlabelled: t.masked != nil}
 	if t.dry {
@@ -221,43 +183,4 @@ func (t *trials) mayHoldSecrets(verdict *ensemble.Verdict) bool {
 		return a.Outcome == ensemble.Answered && a.SQL == verdict.SQL && a.Turns == 1
 	})
 	return t.exposedInSchema || t.exposedInTrial && !writtenBlind
-}
-
-// explain returns what a model may know of an error in its sql.
-func (t *trials) explain(ctx context.Context, sql string, failure *wire.Error, running bool) string {
-	switch {
-	case running && !t.values: // it may quote a row
-		return nameOf(failure.Code)
-	case !t.values && t.restore(sql) != sql:
-		return t.explainMasked(ctx, sql, failure.Code)
-	}
-	return t.fullText(failure)
-}
-
-// explainMasked has the server make the same error from the masked text, so
-// that no spelling of a hidden value can be in it.
-func (t *trials) explainMasked(ctx context.Context, maskedSQL, code string) string {
-	err := t.db.Describe(ctx, &sandbox.Prepared{SQL: maskedSQL, Parameters: t.job.parameters})
-	if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Code == code {
-		return t.fullText(failure)
-	}
-	return nameOf(code)
-}
-
-func nameOf(code string) string { return "SQLSTATE " + code + " " + pgerrcode.Name(code) }
-
-func (t *trials) fullText(failure *wire.Error) string {
-	if failure.Hint != "" && t.mentionsOnlyVisible(failure.Hint) {
-		return failure.Message + "\nHint: " + failure.Hint
-	}
-	return failure.Message
-}
-
-var quotedName = regexp.MustCompile(`"(?:[^"]*\.)?([^".]*)"`)
-
-// mentionsOnlyVisible keeps out the server's suggestion of a column that the role may not select.
-func (t *trials) mentionsOnlyVisible(hint string) bool {
-	return !slices.ContainsFunc(quotedName.FindAllStringSubmatch(hint, -1), func(match []string) bool {
-		return !t.schema.Shows(match[1])
-	})
 }
