@@ -142,9 +142,6 @@ func (s *Store) Close() error {
 
 // Health reports whether the store can be read, and how many records it has failed to write.
 func (s *Store) Health() (readable bool, lost int64) {
-	if s == nil {
-		return false, 0
-	}
 	return !s.unreadable.Load(), s.lost.Load()
 }
 

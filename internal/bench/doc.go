@@ -1,4 +1,4 @@
-// Package bench measures the binary: its relay beside PgBouncer and a direct
-// connection, and its accuracy with a real model. It holds only benchmarks, for
-// Linux, which docs/benchmarks.md describes.
+// Package bench measures the relay beside PgBouncer and a direct connection, and
+// what questions and repairs add to it. It holds only benchmarks, for Linux,
+// which docs/benchmarks.md describes.
 package bench

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ type Description struct {
 	Examples []Example
 	// Matches are the enum labels and stored values that the question names.
 	Matches Matches
+	// Hints go just before the question: the likeliest tables again, and the Matches.
+	Hints string
 
 	Offered []*Relation
 	Omitted int // tables whose columns are not shown
@@ -33,7 +36,9 @@ type Description struct {
 // Describe describes the schema for a question. It reads the first rows of the
 // tables shown, once, if it may show values or has words to look for.
 func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Description, err error) {
-	shown, others := s.choose(r.Question + " " + r.Context)
+	terms := words.Terms(r.Question + " " + r.Context)
+	scores := s.score(terms)
+	shown, others := s.choose(terms, scores)
 	if r.Values || r.Question != "" {
 		if d.Matches, err = s.lookUp(ctx, db, shown, r); err != nil {
 			return d, fmt.Errorf("reading example values: %w", err)
@@ -46,7 +51,31 @@ func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Descrip
 	}
 	text := fit(shown, s.room(others))
 	d.Schema, d.Examples, d.Omitted = strings.TrimSuffix(text+listNames(others, s.budget-tokens(text)), "\n"), examples(shown), len(others)
+	d.Hints = strings.TrimSpace(recap(shown, terms, scores) + d.Matches.hints())
 	return d, nil
+}
+
+// recap names the likeliest tables with their columns, a line for each. By the
+// end of a long prompt, a small model has lost track of which table has what.
+func recap(shown []excerpt, terms []string, scores map[*table]float64) string {
+	const tables, columns = 3, 20
+	likely := slices.SortedStableFunc(slices.Values(shown), func(a, b excerpt) int { return cmp.Compare(scores[b.table], scores[a.table]) })
+	return join(likely[:min(tables, len(likely))], "", func(e excerpt) string {
+		if scores[e.table] <= scores[likely[0].table]/3 {
+			return ""
+		}
+		few := e.only(rankColumns(e.table, terms), columns)
+		if len(few.shown) < len(e.columns) {
+			return e.name + "(" + columnNames(few.shown) + ", ...)\n"
+		}
+		return e.name + "(" + columnNames(few.shown) + ")\n"
+	})
+}
+
+// only keeps those of the columns shown that are among the first n of ranked.
+func (e excerpt) only(ranked []*column, n int) excerpt {
+	e.shown = slices.DeleteFunc(slices.Clone(e.shown), func(c *column) bool { return !slices.Contains(ranked[:min(n, len(ranked))], c) })
+	return e
 }
 
 // room is what is left for the tables shown if the others are to be named.
@@ -70,23 +99,23 @@ func fit(shown []excerpt, room int) string {
 const mostColumns, fewestColumns = 40, 10
 
 // choose returns the tables to show, in the schema's order, and the others, most relevant first.
-func (s *Schema) choose(question string) (shown []excerpt, others []*table) {
+func (s *Schema) choose(terms []string, scores map[*table]float64) (shown []excerpt, others []*table) {
 	if s.tokens <= s.budget || len(s.tables) <= MaxOffered && s.bareTokens <= s.budget {
 		for _, t := range s.tables {
 			shown = append(shown, whole(t))
 		}
 		return shown, nil
 	}
-	offered, others := s.rank(question)
-	shown = narrow(offered, question, s.room(s.tables))
+	offered, others := s.rank(scores)
+	shown = narrow(offered, terms, s.room(s.tables))
 	others = append(slices.Clone(offered[len(shown):]), others...)
 	slices.SortFunc(shown, func(a, b excerpt) int { return a.number - b.number })
 	return shown, others
 }
 
 // narrow leaves out the least relevant columns, and then the last tables, until the rest fit.
-func narrow(tables []*table, question string, room int) (shown []excerpt) {
-	terms, ranked := words.Terms(question), map[*table][]*column{}
+func narrow(tables []*table, terms []string, room int) (shown []excerpt) {
+	ranked := map[*table][]*column{}
 	for width := mostColumns; ; width /= 2 {
 		shown = nil
 		left := room
@@ -96,7 +125,7 @@ func narrow(tables []*table, question string, room int) (shown []excerpt) {
 				if ranked[t] == nil {
 					ranked[t] = rankColumns(t, terms)
 				}
-				e.shown = slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return !slices.Contains(ranked[t][:width], c) })
+				e = e.only(ranked[t], width)
 			}
 			if left -= tokens(e.render(noComments)); left < 0 && (len(shown) > 0 || width > fewestColumns) {
 				break
@@ -116,11 +145,12 @@ func (s *Schema) More(request string) string {
 	tables := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool {
 		return !slices.Contains(names, strings.ToLower(t.name)) && !slices.Contains(names, strings.ToLower(t.relation.Name))
 	})
+	terms := words.Terms(request)
 	if len(tables) == 0 {
-		tables, _ = s.rank(request)
+		tables, _ = s.rank(s.score(terms))
 	}
 	room := s.budget / 3
-	return fit(narrow(tables[:min(most, len(tables))], request, room), room)
+	return fit(narrow(tables[:min(most, len(tables))], terms, room), room)
 }
 
 // askForMore ends a schema that leaves tables out.

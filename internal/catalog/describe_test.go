@@ -71,10 +71,22 @@ func TestHints(t *testing.T) {
 		"上海有多少客户":                `"客户"."城市" = '上海'`,
 		"北京有多少客户":                `"客户"."城市" = '北京市'`,
 	} {
-		if got := s.describe(schema, question, true).Matches.Hints(); got != want {
+		if got := s.describe(schema, question, true).Matches.hints(); got != want {
 			t.Errorf("%s: got %q, want %q", question, got, want)
 		}
 	}
+}
+
+func TestHintsRecapTheLikeliestTables(t *testing.T) {
+	s := newSession(t, `CREATE TABLE boats(id int, sail text); CREATE TABLE ports(id int, depth int);
+		DO $$ BEGIN EXECUTE (SELECT 'CREATE TABLE logs(' || string_agg('c' || n || ' int', ', ') || ', wind int)' FROM generate_series(1, 30) n); END $$`)
+	schema := s.load()
+	for question, want := range map[string]string{"boats by sail": "boats(id, sail)", "why is the sky blue?": ""} {
+		if got := s.describe(schema, question, false).Hints; got != want {
+			t.Errorf("%s: got %q, want %q", question, got, want)
+		}
+	}
+	expect(t, s.describe(schema, "wind in the logs", false).Hints, "logs(c1, ", "c19, wind, ...)", "!c20")
 }
 
 func TestWithoutValuesOnlyTheQuestionsWordsAreShown(t *testing.T) {
@@ -82,7 +94,7 @@ func TestWithoutValuesOnlyTheQuestionsWordsAreShown(t *testing.T) {
 	schema := s.load()
 	for range 2 {
 		d := s.describe(schema, "paid orders of kim and Lovelace in oslo with a plan", false)
-		expect(t, d.Schema+d.Matches.Hints(), "!Oslo", "!plan", "!e.g.", "!Ada", "!Kim", "status = 'PAID'", "of billing", "profile jsonb",
+		expect(t, d.Schema+d.Hints, "!Oslo", "!plan", "!e.g.", "!Ada", "!Kim", "status = 'PAID'", "of billing", "profile jsonb",
 			"customers.city = 'oslo'", "customers.name ILIKE '%lovelace%'", "lower(customers.name) = 'kim'")
 		for sql, want := range map[string]string{
 			"select from customers c where c.city not in ('x', 'oslo')":                  "'Oslo'",
@@ -104,7 +116,7 @@ func TestValuesAreFoundInALargeTableAtABoundedCost(t *testing.T) {
 		INSERT INTO events SELECT 'C' || n, CASE WHEN n > 150000 THEN 'Paid Out' ELSE 'open' END, 'N' || n FROM generate_series(1, 300000) n;
 		CREATE INDEX ON events(code); ANALYZE events`)
 	s := open(t, db, "BEGIN")
-	hints := s.describe(s.load(), "was c299999, n5000 or n299999 paid out?", true).Matches.Hints()
+	hints := s.describe(s.load(), "was c299999, n5000 or n299999 paid out?", true).Hints
 	expect(t, hints, "code = 'C299999'", "kind = 'Paid Out'", "note = 'N5000'", "!N299999")
 	rows, err := s.Query(t.Context(), "SELECT pg_stat_get_xact_tuples_returned('events'::regclass) <= $1", fmt.Sprint(maxRows+maxScanned))
 	if err != nil || rows[0][0] != "t" {
@@ -259,7 +271,7 @@ func TestExamplesGiveWayBeforeTablesDo(t *testing.T) {
 	schema := s.load()
 	schema.budget = schema.tokens
 	a, b := s.describe(schema, "Oslo", true), s.describe(schema, "archive", true)
-	expect(t, a.Schema+a.Matches.Hints(), "archive.orders", "!e.g.", "customers.city = 'Oslo'")
+	expect(t, a.Schema+a.Hints, "archive.orders", "!e.g.", "customers.city = 'Oslo'")
 	if a.Schema != b.Schema {
 		t.Error("the schema text depends on the question")
 	}

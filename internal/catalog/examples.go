@@ -10,19 +10,23 @@ import (
 type Example struct{ Question, SQL, Reason string }
 
 // A pattern makes an Example. In its texts, T stands for a table, A for a text
-// column of it, N and M for numbers, C for a table that refers to it, and C.F =
-// T.K for how.
+// column of it, N and M for numbers, C for a table that refers to it, C.F = T.K
+// for how, and B for another column of C.
 type pattern struct{ question, sql string }
 
 // A small model follows examples far better than rules, and those on the real
 // tables far better than others. The last ones weigh most.
 var patterns = []pattern{
-	{"List the {A} and {N} of every {T}, in ascending order of {N}.", "SELECT {A}, {N} FROM {T} ORDER BY {N}"},
+	{"List the {A} of every {T}, in ascending order of {N}.", "SELECT {A} FROM {T} ORDER BY {N}"},
 	{"Remove every {T} with no {A}.", "DELETE FROM {T} WHERE {A} IS NULL"},
-	{"What is the {A} of the {T} with the greatest {N}?", "SELECT {A} FROM {T} ORDER BY {N} DESC LIMIT 1"},
+	{"What are the different {A} of {T}?", "SELECT DISTINCT {A} FROM {T}"},
+	{"What are the {A} and {M} of the {T} with the greatest {N}?", "SELECT {A}, {M} FROM {T} ORDER BY {N} DESC LIMIT 1"},
 	{"What is the lowest {N} of the {T} with {M} above 20?", "SELECT min({N}) FROM {T} WHERE {M} > 20"},
+	{"Show the {B} of each {C} and the {A} of its {T}.", "SELECT {C}.{B}, {T}.{A} FROM {C} JOIN {T} ON {C}.{F} = {T}.{K}"},
 	{"Show each {T}'s {A} and its number of {C}.", "SELECT {T}.{A}, count(*) FROM {T} JOIN {C} ON {C}.{F} = {T}.{K} GROUP BY {T}.{K}, {T}.{A}"},
 	{"How many {T} have no {C}?", "SELECT count(*) FROM {T} WHERE {K} NOT IN (SELECT {F} FROM {C} WHERE {F} IS NOT NULL)"},
+	{"What is the {A} of the {T} with the most {C}?", "SELECT {T}.{A} FROM {T} JOIN {C} ON {C}.{F} = {T}.{K} GROUP BY {T}.{K}, {T}.{A} ORDER BY count(*) DESC LIMIT 1"},
+	{"Give the {A} of the {T} with more than one {C}.", "SELECT {T}.{A} FROM {T} JOIN {C} ON {C}.{F} = {T}.{K} GROUP BY {T}.{K}, {T}.{A} HAVING count(*) > 1"},
 	{"Which {A} is the most common among {T}?", "SELECT {A} FROM {T} GROUP BY {A} ORDER BY count(*) DESC LIMIT 1"},
 	{"Which {A} is shared by at least three {T}?", "SELECT {A} FROM {T} GROUP BY {A} HAVING count(*) >= 3"},
 	{"For each {A}, how many {T} are there?", "SELECT {A}, count(*) FROM {T} GROUP BY {A}"},
@@ -57,7 +61,7 @@ func examples(shown []excerpt) (all []Example) {
 	return all
 }
 
-var placeholders = []string{"{T}", "{A}", "{N}", "{M}", "{C}", "{F}", "{K}"}
+var placeholders = []string{"{T}", "{A}", "{N}", "{M}", "{C}", "{B}", "{F}", "{K}"}
 
 func (p pattern) suits(names map[string]string) bool {
 	return !slices.ContainsFunc(placeholders, func(key string) bool { return strings.Contains(p.sql, key) && names[key] == "" })
@@ -78,10 +82,18 @@ func (e excerpt) names(shown []excerpt, turn int) map[string]string {
 		for _, l := range child.relation.Links {
 			if l.Parent == &e.relation && l.Child == &child.relation && len(l.Columns) == 1 {
 				names["{C}"], names["{F}"], names["{K}"] = child.name, child.typed(l.Columns[0]), e.typed(l.Targets[0])
+				names["{B}"] = child.firstOutsideKeys()
 			}
 		}
 	}
 	return names
+}
+
+func (e excerpt) firstOutsideKeys() string {
+	if i := slices.IndexFunc(e.shown, func(c *column) bool { return !c.inKey }); i >= 0 {
+		return e.shown[i].name
+	}
+	return ""
 }
 
 func (c *column) isNumber() bool {

@@ -50,13 +50,13 @@ func TestLinks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	from := schema.Named("categories")
-	if route, only := Route(from, schema.Named("author")[0], 3); len(route) != 3 || !only {
+	if route, only := Route(from, schema.Named("author")[0]); len(route) != 3 || !only {
 		t.Errorf("got a route of %d links, the only one: %v", len(route), only)
 	}
-	if route, only := Route(from, schema.Named("notes")[0], 4); len(route) != 4 || only {
+	if route, only := Route(schema.Named("paper"), schema.Named("notes")[0]); len(route) != 3 || only {
 		t.Errorf("got a route of %d links, the only one: %v", len(route), only)
 	}
-	if route, _ := Route(from, schema.Named("author")[0], 2); route != nil {
+	if route, _ := Route(from, schema.Named("notes")[0]); route != nil {
 		t.Errorf("got a route of %d links, beyond the limit", len(route))
 	}
 }

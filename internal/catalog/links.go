@@ -110,9 +110,12 @@ func typeClass(typ string) string {
 	return typ
 }
 
+// maxRoute is the most joins that a question is taken to imply between two tables.
+const maxRoute = 3
+
 // Route returns a shortest chain of links from any of the relations to target,
-// if there is one of at most limit links, and reports whether it is the only one.
-func Route(from []*Relation, target *Relation, limit int) (route []*Link, only bool) {
+// unless that is too long, and reports whether it is the only one.
+func Route(from []*Relation, target *Relation) (route []*Link, only bool) {
 	type visit struct {
 		via         *Link
 		depth, ways int
@@ -123,7 +126,7 @@ func Route(from []*Relation, target *Relation, limit int) (route []*Link, only b
 	}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		here := seen[queue[0]]
-		if here.depth == limit || queue[0] == target {
+		if here.depth == maxRoute || queue[0] == target {
 			break
 		}
 		for _, l := range queue[0].Links {

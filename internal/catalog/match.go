@@ -34,9 +34,9 @@ type match struct {
 	part         string // the question's word, if that is not the whole value
 }
 
-// Hints has a line such as customers.city = 'Oslo' for each match. If values
+// hints has a line such as customers.city = 'Oslo' for each match. If values
 // may not be shown it has only the question's own words: see Respell.
-func (ms Matches) Hints() string {
+func (ms Matches) hints() string {
 	var lines []string
 	for _, m := range ms.found {
 		name := m.table.name + "." + m.column.name

@@ -12,8 +12,7 @@ const (
 	// MaxOffered is the most tables that are shown of a schema that does not fit.
 	MaxOffered = 15
 
-	leading  = 4 // of the best tables, whose neighbours and join paths are offered too
-	maxRoute = 3 // joins between two of them
+	leading = 4 // of the best tables, whose neighbours and join paths are offered too
 
 	commentWeight = 0.3 // against a column's name
 )
@@ -37,9 +36,8 @@ func (s *Schema) buildIndex() *words.Index[*table] {
 // HasWord reports whether a term is in the name of a table or column.
 func (s *Schema) HasWord(term string) bool { return s.index().Strongest(term) > commentWeight }
 
-// rank returns the tables to offer for a question and then the others, each most relevant first.
-func (s *Schema) rank(question string) (offered, others []*table) {
-	scores := s.score(words.Terms(question))
+// rank returns the tables to offer and then the others, each most relevant first.
+func (s *Schema) rank(scores map[*table]float64) (offered, others []*table) {
 	ranked := best(s.tables, scores)
 	var joined []*Relation
 	offer := func(t *table) {
@@ -52,7 +50,7 @@ func (s *Schema) rank(question string) (offered, others []*table) {
 			break
 		}
 		if i < leading {
-			route, _ := Route(joined, &t.relation, maxRoute)
+			route, _ := Route(joined, &t.relation)
 			for _, l := range route {
 				offer(l.Child.table)
 				offer(l.Parent.table)

@@ -92,7 +92,7 @@ func (c *Case) statement() string {
 // them by database, which keeps a schema in the model's prefix cache.
 func Draw(cases []Case, n int, seed uint64) (drawn []Case) {
 	for _, kind := range kinds {
-		some := slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return c.Kind != kind })
+		some := where(cases, func(c Case) bool { return c.Kind == kind })
 		if n > 0 {
 			rand.New(rand.NewPCG(seed, 0)).Shuffle(len(some), func(i, j int) { some[i], some[j] = some[j], some[i] })
 			some = some[:min(n, len(some))]

@@ -17,7 +17,7 @@ import (
 const maxFolder = 32 << 20 // bytes
 
 // checkEvery is how long a change may go unnoticed.
-var checkEvery = time.Second
+const checkEvery = time.Second
 
 // A Folder keeps up with a directory of knowledge. A nil Folder is empty.
 type Folder struct {

@@ -151,7 +151,7 @@ func (d *download) extend(ctx context.Context, part *os.File) (int64, error) {
 	if d.size == 0 && resp.ContentLength > 0 {
 		d.size = have + resp.ContentLength
 	}
-	bar := progress.New(d.out, "downloading "+filepath.Base(d.path), d.size)
+	bar := progress.NewBytes(d.out, "downloading "+filepath.Base(d.path), d.size)
 	defer bar.Close()
 	bar.Add(have)
 	return io.Copy(part, io.TeeReader(resp.Body, writerFunc(func(n int) {

@@ -39,11 +39,8 @@ func (t *trials) brief(ctx context.Context, notes []*knowledge.Entry, solved []e
 
 	about := strings.Join(append([]string{task.SQL, task.Notes}, queries...), " ")
 	d, err := t.schema.Describe(ctx, t.db, catalog.Request{Question: j.question, Context: about, Values: t.values})
-	task.Schema, task.Hints, t.described = d.Schema, d.Matches.Hints(), d
-	t.told = j.question + " " + task.Notes
-	for _, e := range solved {
-		t.told += " " + e.statement.SQL
-	}
+	task.Schema, task.Hints, t.described = d.Schema, d.Hints, d
+	t.told = j.question + " " + about
 	for _, example := range d.Examples {
 		task.Examples = append(task.Examples, ensemble.Example(example))
 	}

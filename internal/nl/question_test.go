@@ -121,6 +121,12 @@ func TestAMadeUpAnswerIsNoAnswer(t *testing.T) {
 	s.expect("nl: how long ago was today?", "0")
 }
 
+func TestAFilterThatKeepsEveryRowIsNoAnswer(t *testing.T) {
+	f := start(t, "")
+	f.submit("select name from customers where exists (select from orders where id = id)")
+	contains(t, f.connect().fails("nl: who has ordered?", "P0002").Detail, "compared with itself")
+}
+
 func TestAWriteComesBackAsSQL(t *testing.T) {
 	f := start(t, "")
 	s := f.connect()

@@ -27,7 +27,7 @@ type remedy struct {
 	how       string
 	byJury    bool
 	approved  bool // by an operator
-	blocked   bool // in every mode
+	blocked   bool // in every mode, since the store has not said whether it was rejected
 
 	id     string                 // in the fix list, if it was reviewed
 	recipe string                 // "" unless other clients may have it
@@ -64,10 +64,7 @@ func (c *client) deadline(s *scope) time.Duration {
 
 // remedyFor looks for a repair, until its deadline.
 func (c *client) remedyFor(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
-	return c.service.doubtIfUnreviewed(c.search(ctx, s, r, failure))
-}
-
-func (c *client) search(ctx context.Context, s *scope, r request, failure *wire.Error) remedy {
+	unreviewed := c.service.config.Store.Reviews() == nil
 	hurried := *s
 	hurried.Timeout = c.deadline(s)
 	ctx, cancel := context.WithTimeoutCause(ctx, hurried.Timeout, errTimeout)
@@ -96,6 +93,7 @@ func (c *client) search(ctx context.Context, s *scope, r request, failure *wire.
 	} else if err != nil {
 		return remedy{doubt: asError(err).Message}
 	}
+	found.blocked = unreviewed
 	return found
 }
 

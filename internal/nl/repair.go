@@ -63,12 +63,15 @@ func (c *client) apply(ctx context.Context, r request, fixed *pinned) error {
 // withhold sends the failure, with the repair as a hint if there is one.
 func (c *client) withhold(ctx context.Context, s *scope, r request, failure *wire.Error, found remedy, start time.Time) {
 	outcome := refused
-	if found.statement != nil {
+	if why := found.doubt; found.statement != nil {
+		if found.blocked {
+			why = "It was not applied: the proxy has not been able to read its store."
+		}
 		if outcome = suggested; failure.Hint == "" {
-			failure.Hint = c.encode(strings.TrimSpace("pgjury suggests: " + oneLine(found.statement.SQL) + "\n" + found.doubt))
+			failure.Hint = c.encode(strings.TrimSpace("pgjury suggests: " + oneLine(found.statement.SQL) + "\n" + why))
 		}
 	} else if s.Repair == repairEager && ctx.Err() == nil {
-		c.notice(s, "no repair: "+found.doubt)
+		c.notice(s, "no repair: "+why)
 	}
 	c.count(s, outcome, r, failure, found, start)
 	c.fail(ctx, r, failure)

@@ -67,14 +67,6 @@ func (c *client) reviewed(ctx context.Context, s *scope, j job, shape sqltext.Sh
 	return found, decided, nil
 }
 
-// doubtIfUnreviewed keeps a repair from being applied while it may have been rejected.
-func (s *Service) doubtIfUnreviewed(found remedy) remedy {
-	if found.statement != nil && s.config.Store.Reviews() == nil {
-		found.doubt, found.blocked = "It was not applied: the proxy has not been able to read its store.", true
-	}
-	return found
-}
-
 // listed returns a failure as the fix list and the log may show it, with no literal.
 func (c *client) listed(s *scope, sql string, failure *wire.Error, found remedy) cache.Fix {
 	fix := cache.Fix{

@@ -10,7 +10,6 @@ import (
 	"pgjury/internal/guard"
 	"pgjury/internal/sandbox"
 	"pgjury/internal/sqltext"
-	"pgjury/internal/words"
 	"pgjury/wire"
 )
 
@@ -108,11 +107,8 @@ func (t *trials) try(ctx context.Context, sql string, trial bool) (ensemble.Resu
 	if err != nil {
 		return ensemble.Result{}, err
 	}
-	if t.job.sql == "" && sqltext.OnlyConstants(statement.SQL) {
-		return ensemble.Result{}, &ensemble.Rejection{Reason: "the query makes its answer up: read it from the tables"}
-	}
-	if key := t.guessedKey(statement); key != "" && !trial {
-		return ensemble.Result{}, &ensemble.Rejection{Reason: "the number for " + key + " is a guess: find it by name, in a subquery"}
+	if flaw := t.flaw(sql, trial); flaw != "" {
+		return ensemble.Result{}, &ensemble.Rejection{Reason: flaw}
 	}
 	t.ran[sql] = statement
 	t.exposedInTrial = t.exposedInTrial || t.values && reach.Filtered
@@ -125,19 +121,6 @@ func (t *trials) try(ctx context.Context, sql string, trial bool) (ensemble.Resu
 		err = t.review.hold(ctx, t, sql, result)
 	}
 	return result, err
-}
-
-// guessedKey returns a key that the statement compares with a number which the
-// model was never told, though the question names a row of that key's table.
-func (t *trials) guessedKey(statement *sqltext.Statement) string {
-	ts := sqltext.Lex(statement.SQL)
-	for i, token := range ts {
-		if column := ts.ComparedWith(i); t.job.sql == "" && token.Kind == sqltext.Number &&
-			t.described.Matches.Identifies(column) && !words.Mentions(t.told, token.Text) {
-			return column
-		}
-	}
-	return ""
 }
 
 func (t *trials) run(ctx context.Context, sql string, statement *sqltext.Statement) (_ ensemble.Result, err error) {

@@ -15,19 +15,27 @@ type Bar struct {
 	out         io.Writer
 	label       string
 	done, total int64
+	unit        int64 // in which those are shown
 	bars        *mpb.Progress
 	bar         *mpb.Bar
 }
 
 // New starts a Bar. The total is 0 if it is unknown.
-func New(out io.Writer, label string, total int64) *Bar {
-	b := &Bar{out: out, label: label, total: total}
+func New(out io.Writer, label string, total int64) *Bar { return start(out, label, total, 1) }
+
+// NewBytes is New for a total in bytes.
+func NewBytes(out io.Writer, label string, total int64) *Bar {
+	return start(out, label+" (MiB)", total, 1<<20)
+}
+
+func start(out io.Writer, label string, total, unit int64) *Bar {
+	b := &Bar{out: out, label: label, total: total, unit: unit}
 	if !isTerminal(out) {
 		b.print()
 		return b
 	}
 	b.bars = mpb.New(mpb.WithOutput(out))
-	b.bar = b.bars.AddBar(total, mpb.PrependDecorators(decor.Name(label)),
+	b.bar = b.bars.AddBar(total/unit, mpb.PrependDecorators(decor.Name(label)),
 		mpb.AppendDecorators(decor.CountersNoUnit("%d of %d, "), decor.Elapsed(decor.ET_STYLE_GO)))
 	return b
 }
@@ -45,7 +53,7 @@ func isTerminal(w io.Writer) bool {
 func (b *Bar) Add(n int64) {
 	before := b.Percent()
 	if b.done += n; b.bar != nil {
-		b.bar.SetCurrent(b.done)
+		b.bar.SetCurrent(b.done / b.unit)
 	} else if b.Percent()/10 > before/10 {
 		b.print()
 	}
@@ -59,7 +67,7 @@ func (b *Bar) Percent() int64 {
 	return 100 * b.done / b.total
 }
 
-func (b *Bar) print() { fmt.Fprintf(b.out, "%s: %d%% of %d\n", b.label, b.Percent(), b.total) }
+func (b *Bar) print() { fmt.Fprintf(b.out, "%s: %d%% of %d\n", b.label, b.Percent(), b.total/b.unit) }
 
 // Print writes whole lines to w without garbling the bar.
 func (b *Bar) Print(w io.Writer, lines string) {

@@ -54,11 +54,31 @@ func TestFinish(t *testing.T) {
 	}
 }
 
+func TestVacuous(t *testing.T) {
+	db := open(t, library)
+	for draft, vacuous := range map[string]bool{
+		"SELECT title FROM books WHERE NOT EXISTS (SELECT FROM loans WHERE book_id = book_id)": true,
+		"SELECT title FROM books b JOIN authors a ON b.author_id = author_id":                  true,
+		"SELECT title FROM books WHERE author_id NOT IN (SELECT author_id FROM loans)":         true,
+
+		"SELECT title FROM books WHERE id IN (SELECT book_id FROM loans WHERE days = pages)":     false,
+		"SELECT title FROM books WHERE id IN (SELECT id FROM loans)":                             false,
+		"SELECT title FROM books WHERE EXISTS (SELECT title FROM loans WHERE days = pages)":      false,
+		"SELECT title FROM books WHERE id IN (SELECT id FROM unnest('{1}'::int[]) id)":           false,
+		"SELECT a.title FROM books a JOIN books b ON a.pages = b.pages WHERE 1 = 1 AND a.id = 1": false,
+	} {
+		if got := Vacuous(db.schema, draft); (got != "") != vacuous {
+			t.Errorf("%s: got %q", draft, got)
+		}
+	}
+}
+
 func FuzzRejoin(f *testing.F) {
 	db := open(f, library)
 	f.Add("SELECT a.name, sum(days) FROM authors a LEFT JOIN books USING (id) WHERE title IS NULL AND EXISTS (SELECT FROM loans WHERE a.fee = pages)")
 	f.Add("select title from books join")
 	f.Fuzz(func(t *testing.T, sql string) {
+		Vacuous(db.schema, sql)
 		s := read(db.schema, sql)
 		for _, b := range s.blocks {
 			if edits := s.rejoin(b); edits != nil && s.apply(edits) == "" {

@@ -9,9 +9,6 @@ import (
 	"pgjury/internal/sqltext"
 )
 
-// maxRoute is the most joins that are added to reach one table.
-const maxRoute = 3
-
 // A joinTree is a FROM clause in the making. Models are better at naming the
 // columns that they need than at saying where those are and how to get there.
 type joinTree struct {
@@ -120,7 +117,7 @@ func (t *joinTree) routeTo(table *catalog.Relation) []*catalog.Link {
 			return []*catalog.Link{l}
 		}
 	}
-	if route, only := catalog.Route(t.tables, table, maxRoute); only {
+	if route, only := catalog.Route(t.tables, table); only {
 		return route
 	}
 	return nil
