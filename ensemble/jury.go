@@ -84,7 +84,7 @@ func (j Jury) start(db Database, task Task) *run {
 		j.K = DefaultK
 	}
 	if len(j.Skills) == 0 {
-		j.Skills = skills.Builtin()
+		j.Skills = skills.Seeds()
 	}
 	r := &run{Jury: j, db: memo{db, map[string]attempt{}}, task: task, opening: task.opening(), began: time.Now()}
 	for i := range j.K {

@@ -137,7 +137,7 @@ func TestUnaidedAgentHasOneTurnAndNoMending(t *testing.T) {
 func TestSeatRepeatsAMembersRequest(t *testing.T) {
 	whole, one := each(a, a, a), each(a, a, a)
 	_, _ = Jury{Model: whole, K: 3, Procedure: Plurality, Serial: true}.Decide(t.Context(), &fakeDB{}, question)
-	_, _ = Jury{Model: one, K: 1, Seat: 2, Skills: skills.Builtin()[2:]}.Decide(t.Context(), &fakeDB{}, question)
+	_, _ = Jury{Model: one, K: 1, Seat: 2, Skills: skills.Seeds()[2:]}.Decide(t.Context(), &fakeDB{}, question)
 	if !reflect.DeepEqual(one.requests[0], whole.requests[2]) {
 		t.Errorf("got %+v, want %+v", one.requests[0], whole.requests[2])
 	}

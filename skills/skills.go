@@ -34,14 +34,9 @@ var embedded embed.FS
 
 var orderPrefix = regexp.MustCompile(`^\d+-`)
 
-// Builtin returns the skills that a jury has by default, in the order in which it takes them.
-func Builtin() []Skill { return Seeds() }
-
-// Seeds returns the skills from which training starts.
-func Seeds() []Skill { return mustRead("seed") }
-
-func mustRead(name string) []Skill {
-	dir, _ := fs.Sub(embedded, name)
+// Seeds returns the skills that a jury has by default and from which training starts, in the order of their seats.
+func Seeds() []Skill {
+	dir, _ := fs.Sub(embedded, "seed")
 	all, err := readAll(dir)
 	if err != nil {
 		panic(err) // the files are compiled in

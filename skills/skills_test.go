@@ -27,7 +27,7 @@ func dirWith(t *testing.T, files map[string]string) string {
 
 func TestBuiltinSkillsAreEightShortAndDistinct(t *testing.T) {
 	names, texts := map[string]bool{}, map[string]bool{}
-	for _, skill := range skills.Builtin() {
+	for _, skill := range skills.Seeds() {
 		names[skill.Name], texts[skill.Text] = true, true
 		if len(skill.Text) > 400 {
 			t.Errorf("%s has %d bytes, which every question pays for", skill.Name, len(skill.Text))

@@ -8,21 +8,40 @@ import (
 	"time"
 
 	"pgjury/internal/pgtest"
+	"pgjury/internal/proxytest"
 	"pgjury/wire"
 )
 
-func TestDrainLetsATransactionFinish(t *testing.T) {
-	db := pgtest.NewDB(t, "create table t(n int)")
+// serveUntilStopped returns a server's URL, a function that starts its drain, and its outcome.
+func serveUntilStopped(t *testing.T, db *pgtest.DB, server *wire.Server) (address string, stop func(), stopped chan error) {
 	backend, err := wire.ParseBackend(backendURL(db))
 	check(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	server := &wire.Server{Backend: backend, DrainTimeout: time.Hour, Log: slog.New(slog.DiscardHandler)}
+	server.Backend, server.Log = backend, slog.New(slog.DiscardHandler)
 	ctx, stop := context.WithCancel(t.Context())
-	stopped := make(chan error)
+	stopped = make(chan error)
 	go func() { stopped <- server.Serve(ctx, listener) }()
+	return url(listener.Addr().String(), "postgres", db.Name), stop, stopped
+}
 
-	address := url(listener.Addr().String(), "postgres", db.Name)
+func TestDrainCancelsWhatOutlastsIt(t *testing.T) {
+	db := pgtest.NewDB(t, "")
+	address, stop, stopped := serveUntilStopped(t, db, &wire.Server{DrainTimeout: time.Millisecond})
+	watcher := connect(t, db.URL())
+	sleepers := func() string {
+		return value(t, watcher, "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'")
+	}
+	dial(t, address).Send(query("select pg_sleep(3600)"))
+	proxytest.Eventually(t, "the query runs", func() bool { return sleepers() == "1" })
+	stop()
+	check(t, <-stopped)
+	proxytest.Eventually(t, "the query is cancelled", func() bool { return sleepers() == "0" })
+}
+
+func TestDrainLetsATransactionFinish(t *testing.T) {
+	server := &wire.Server{DrainTimeout: time.Hour}
+	address, stop, stopped := serveUntilStopped(t, pgtest.NewDB(t, "create table t(n int)"), server)
 	resting, working := dial(t, address), dial(t, address)
 	working.Send(query("begin"))
 	working.Expect("C Z:T")

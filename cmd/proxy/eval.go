@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,15 +26,17 @@ type evalCommand struct {
 func (c *evalCommand) Run() error {
 	ctx, stop := interruptible()
 	defer stop()
-	if len(c.Methods) == 0 {
-		return errors.New("--methods must name at least one")
+	methods := slices.DeleteFunc(slices.Clone(eval.Methods), func(m eval.Method) bool {
+		return !slices.Contains(c.Methods, m.Name) || m.Name == eval.LearnedMethod && c.Jury.Skills == ""
+	})
+	if len(methods) == 0 {
+		return errors.New("--methods must name at least one, and learned needs --skills")
 	}
 	lab, err := c.Cases.open(ctx, &c.Jury, c.Repair, c.Out)
 	if err != nil {
 		return err
 	}
 	defer lab.close()
-	methods := slices.DeleteFunc(slices.Clone(eval.Methods), func(m eval.Method) bool { return !slices.Contains(c.Methods, m.Name) })
 	bar := progress.New(os.Stderr, "cases", int64(len(lab.cases)))
 	results, err := lab.bench.Run(ctx, lab.cases, methods, c.Cases.Jobs, func(eval.Result) { bar.Add(1) })
 	if bar.Close(); err != nil {
@@ -68,11 +69,4 @@ func (c *evalCommand) save(name string, write func(io.Writer) error) error {
 	}
 	fmt.Fprintln(os.Stderr, "wrote", path)
 	return nil
-}
-
-func printJSON(value any) error {
-	out := json.NewEncoder(os.Stdout)
-	out.SetIndent("", "  ")
-	out.SetEscapeHTML(false)
-	return out.Encode(value)
 }

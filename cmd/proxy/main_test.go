@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,9 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"prompts": printPrompts,
 			"psql":    runPsqlFile,
+			"capture": func(script *testscript.TestScript, _ bool, args []string) { // NAME PATTERN, from the last output
+				script.Setenv(args[0], regexp.MustCompile(args[1]).FindString(script.ReadFile("stdout")))
+			},
 			"database": func(script *testscript.TestScript, _ bool, args []string) {
 				server, err := pgtemp.Start(t.Context(), pgtemp.Options{})
 				script.Check(err)

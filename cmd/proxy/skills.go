@@ -15,7 +15,7 @@ type skillsCommand struct {
 }
 
 func (c *skillsCommand) Run() (err error) {
-	all, record := skills.Builtin(), skills.Record{Start: skills.Seeds()}
+	all, record := skills.Seeds(), skills.Record{Start: skills.Seeds()}
 	if c.Skills != "" {
 		if all, err = skills.Load(c.Skills); err != nil {
 			return err

@@ -6,10 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"pgjury/cache"
 )
@@ -46,21 +42,4 @@ func (f storeFlag) use(work func(context.Context, *cache.Store) error) error {
 		return fmt.Errorf("%w; give the --store that the proxy runs with", cmp.Or(err, errors.New("none has no records")))
 	}
 	return errors.Join(work(ctx, store), store.Close())
-}
-
-// printTable aligns the cells. They hold clients' text, so nothing in them may act on a terminal.
-func printTable(rows [][]any) error {
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = printable(fmt.Sprint(cell))
-		}
-		fmt.Fprintln(out, strings.Join(cells, "\t"))
-	}
-	return out.Flush()
-}
-
-func printable(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }

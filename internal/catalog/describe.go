@@ -13,6 +13,7 @@ import (
 // A Request says what a Description is for.
 type Request struct {
 	Question string // the user's own words, in which stored values are looked for
+	SQL      string // that is to be fixed
 	Context  string // other text that tells which tables matter
 	Values   bool   // the model may see stored values
 }
@@ -30,17 +31,22 @@ type Description struct {
 	Hints string
 
 	Offered []*Relation
-	Omitted int // tables whose columns are not shown
+	Omitted int  // tables whose columns are not shown
+	Terse   bool // comments had to be left out
 }
 
 // Describe describes the schema for a question. It reads the first rows of the
 // tables shown, once, if it may show values or has words to look for.
 func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Description, err error) {
-	terms := words.Terms(r.Question + " " + r.Context)
+	terms := words.Terms(r.Question + " " + r.SQL + " " + r.Context)
 	scores := s.score(terms)
 	shown, others := s.choose(terms, scores)
+	if r.Context != "" { // it may bring in a table, but must not outweigh the request
+		terms = words.Terms(r.Question + " " + r.SQL)
+		scores = s.score(terms)
+	}
 	if r.Values || r.Question != "" {
-		if d.Matches, err = s.lookUp(ctx, db, shown, r); err != nil {
+		if d.Matches, err = s.lookUp(ctx, db, shown, scores, r); err != nil {
 			return d, fmt.Errorf("reading example values: %w", err)
 		}
 	}
@@ -49,7 +55,8 @@ func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Descrip
 			shown[i].values = nil
 		}
 	}
-	text := fit(shown, s.room(others))
+	text, terse := fit(shown, s.room(others))
+	d.Terse = terse
 	d.Schema, d.Examples, d.Omitted = strings.TrimSuffix(text+listNames(others, s.budget-tokens(text)), "\n"), examples(shown), len(others)
 	d.Hints = strings.TrimSpace(recap(shown, terms, scores) + d.Matches.hints())
 	return d, nil
@@ -59,7 +66,7 @@ func (s *Schema) Describe(ctx context.Context, db Querier, r Request) (d Descrip
 // end of a long prompt, a small model has lost track of which table has what.
 func recap(shown []excerpt, terms []string, scores map[*table]float64) string {
 	const tables, columns = 3, 20
-	likely := slices.SortedStableFunc(slices.Values(shown), func(a, b excerpt) int { return cmp.Compare(scores[b.table], scores[a.table]) })
+	likely := likeliestFirst(shown, scores)
 	return join(likely[:min(tables, len(likely))], "", func(e excerpt) string {
 		if scores[e.table] <= scores[likely[0].table]/3 {
 			return ""
@@ -70,6 +77,10 @@ func recap(shown []excerpt, terms []string, scores map[*table]float64) string {
 		}
 		return e.name + "(" + columnNames(few.shown) + ")\n"
 	})
+}
+
+func likeliestFirst(shown []excerpt, scores map[*table]float64) []excerpt {
+	return slices.SortedStableFunc(slices.Values(shown), func(a, b excerpt) int { return cmp.Compare(scores[b.table], scores[a.table]) })
 }
 
 // only keeps those of the columns shown that are among the first n of ranked.
@@ -86,11 +97,12 @@ func (s *Schema) room(others []*table) int {
 	return s.budget - s.budget/8
 }
 
-// fit renders the tables in as much detail as there is room for.
-func fit(shown []excerpt, room int) string {
+// fit renders the tables in as much detail as there is room for, and reports whether that cost any comment.
+func fit(shown []excerpt, room int) (text string, terse bool) {
 	for level := allExamples; ; level-- {
-		if text := join(shown, "", func(e excerpt) string { return e.render(level) }); level == noComments || tokens(text) <= room {
-			return text
+		fuller := text
+		if text = join(shown, "", func(e excerpt) string { return e.render(level) }); level == noComments || tokens(text) <= room {
+			return text, level == noComments && text != fuller
 		}
 	}
 }
@@ -150,7 +162,9 @@ func (s *Schema) More(request string) string {
 		tables, _ = s.rank(s.score(terms))
 	}
 	room := s.budget / 3
-	return fit(narrow(tables[:min(most, len(tables))], terms, room), room)
+	shown := narrow(tables[:min(most, len(tables))], terms, room)
+	text, _ := fit(shown, room)
+	return text + listNames(tables[len(shown):], room/3)
 }
 
 // askForMore ends a schema that leaves tables out.

@@ -124,6 +124,14 @@ func TestValuesAreFoundInALargeTableAtABoundedCost(t *testing.T) {
 	}
 }
 
+func TestPartOfANameIsFoundBeyondTheSample(t *testing.T) {
+	s := newSession(t, `DO $$ BEGIN EXECUTE (SELECT 'CREATE TABLE accounts AS SELECT ' || string_agg('n::text c' || i, ', ') ||
+			' FROM generate_series(1, 3000) n' FROM generate_series(1, 30) i); END $$;
+		CREATE TABLE tracks AS SELECT CASE n WHEN 3000 THEN 'Stairway To Heaven' ELSE 'T' || n END AS title
+		FROM generate_series(1, 10000) n; ANALYZE tracks`)
+	expect(t, s.describe(s.load(), "who wrote the track Stairway?", true).Hints, "tracks.title = 'Stairway To Heaven'")
+}
+
 func TestOnlyWhatTheRoleMaySelect(t *testing.T) {
 	s := newSession(t, shop+`CREATE ROLE $role;
 		GRANT SELECT (name) ON customers TO $role; GRANT SELECT ON orders, archive.orders TO $role;
@@ -263,6 +271,18 @@ func TestJoinPathsAreOffered(t *testing.T) {
 	d := s.describe(s.load(), "which pilots flew which planes?", true)
 	if expect(t, d.Schema, "TABLE x1 (", "TABLE x2 (", "DESCRIBE"); d.Omitted < 1000 || len(d.Offered) > MaxOffered {
 		t.Errorf("%d tables are offered and %d omitted", len(d.Offered), d.Omitted)
+	}
+}
+
+func TestWhatIsLeftOutIsSaid(t *testing.T) {
+	s := newSession(t, `CREATE TABLE a(n int); CREATE TABLE b(n int); CREATE TABLE c(n int); CREATE TABLE d(n int)`)
+	expect(t, s.load().More("a, b, c, d"), "TABLE c (", "Other tables: d")
+	for _, want := range []bool{false, true} {
+		schema := s.load()
+		if schema.budget = 50; s.describe(schema, "a", false).Terse != want {
+			t.Errorf("Terse is not %v", want)
+		}
+		s.exec("COMMENT ON TABLE a IS '" + strings.Repeat("a long story ", 20) + "'")
 	}
 }
 

@@ -64,7 +64,7 @@ func (ms Matches) spelledOnce(m match) bool {
 	return !slices.ContainsFunc(ms.found, func(o match) bool { return o.column == m.column && o.lower == m.lower && o.value != m.value })
 }
 
-// Respell puts the stored spelling in place of the one that Hints gave, or of an
+// Respell puts the stored spelling in place of the one that a hint gave, or of an
 // enum label's in the wrong case, where it is sure which column is meant.
 func (ms Matches) Respell(sql string) string {
 	parse := sync.OnceValues(func() (*sqltext.Statement, error) { return sqltext.Parse(sql) })
@@ -107,11 +107,11 @@ func (ms Matches) Identifies(column string) bool {
 	})
 }
 
-func (s *Schema) lookUp(ctx context.Context, db Querier, shown []excerpt, r Request) (Matches, error) {
+func (s *Schema) lookUp(ctx context.Context, db Querier, shown []excerpt, scores map[*table]float64, r Request) (Matches, error) {
 	if err := s.addSamples(ctx, db, shown); err != nil {
 		return Matches{}, err
 	}
-	probed, err := probe(ctx, db, shown, r.Question)
+	probed, err := probe(ctx, db, likeliestFirst(shown, scores), r.Question)
 	return Matches{s, matches(shown, probed, r.Question), r.Values}, err
 }
 

@@ -36,7 +36,7 @@ var (
 )
 
 // probe looks for the question's phrases beyond the samples: in more rows, in
-// indexes, and among the common values that ANALYZE has found.
+// indexes, and among the common values that ANALYZE has found. The first tables come first.
 func probe(ctx context.Context, db Querier, shown []excerpt, question string) (map[*column][]string, error) {
 	large := slices.DeleteFunc(slices.Clone(shown), func(e excerpt) bool { return !e.values.incomplete() })
 	wanted := phrases(question)

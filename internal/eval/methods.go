@@ -12,9 +12,10 @@ type Method struct {
 	curve       bool // all K agents finish, so that Pass@k is known
 }
 
-// The names of the methods that others are compared with.
+// The names of the methods that are treated apart.
 const (
 	JuryMethod    = "jury"
+	LearnedMethod = "learned"
 	sampledMethod = "sampled"
 )
 
@@ -22,7 +23,7 @@ const (
 // reading the schema into the model's prefix cache, so that is ours.
 var Methods = []Method{
 	{JuryMethod, "what clients get", func(*ensemble.Jury) {}, false},
-	{"learned", "the jury's skills, all heard, every pair judged", func(j *ensemble.Jury) { j.Procedure = ensemble.Tournament }, true},
+	{LearnedMethod, "the jury's skills, all heard, every pair judged", func(j *ensemble.Jury) { j.Procedure = ensemble.Tournament }, true},
 	{"seeds", "the seed skills, all heard, every pair judged", func(j *ensemble.Jury) {
 		j.Skills, j.Procedure = skills.Seeds(), ensemble.Tournament
 	}, true},

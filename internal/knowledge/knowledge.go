@@ -50,11 +50,6 @@ func fold(question string) string {
 
 func (e *Entry) about(database string) bool { return e.Database == "" || e.Database == database }
 
-// Asks reports whether e is this very question, but for letter case, spacing and its last mark.
-func (e *Entry) Asks(question string) bool {
-	return e.Statement != nil && fold(e.Text) == fold(question)
-}
-
 // Exact returns the entries that ask the question, the database's own first.
 func (b *Base) Exact(database, question string) []*Entry {
 	if b == nil {

@@ -51,7 +51,7 @@ func TestRelevant(t *testing.T) {
 		"上个月的毛利":             "always.md:1 list.md:3 | ",
 		"what is it?":        "always.md:1 | ",
 	} {
-		notes, questions := b.Relevant("shop", question, inSchema, func(e *Entry) bool { return !e.Asks("monthly revenue") })
+		notes, questions := b.Relevant("shop", question, inSchema, func(e *Entry) bool { return !slices.Contains(b.Exact("shop", "monthly revenue"), e) })
 		if got := positions(notes) + " | " + positions(questions); got != want {
 			t.Errorf("%s: got %s, want %s", question, got, want)
 		}

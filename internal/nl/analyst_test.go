@@ -125,6 +125,9 @@ func TestAskTakesItsQuestionAsAParameter(t *testing.T) {
 	s := f.connect()
 	s.fails("select * from nl.ask($1)", "42P02")
 	s.fails("select * from nl.ask('')", "42601")
+	for _, sql := range []string{"select * from nl.ask('who?') limit 1", "select NL.ask(null)"} {
+		contains(t, s.fails(sql, "3F000").Hint, "only the whole statement")
+	}
 	s.expect(countOrders, "4")
 }
 

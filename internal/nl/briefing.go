@@ -2,6 +2,7 @@ package nl
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"pgjury/ensemble"
@@ -37,8 +38,8 @@ func (t *trials) brief(ctx context.Context, notes []*knowledge.Entry, solved []e
 	}
 	task.Notes, queries = strings.Join(texts, "\n"), t.mask(queries...)
 
-	about := strings.Join(append([]string{task.SQL, task.Notes}, queries...), " ")
-	d, err := t.schema.Describe(ctx, t.db, catalog.Request{Question: j.question, Context: about, Values: t.values})
+	about := strings.Join(append([]string{task.Notes}, queries...), " ")
+	d, err := t.schema.Describe(ctx, t.db, catalog.Request{Question: j.question, SQL: task.SQL, Context: about, Values: t.values})
 	task.Schema, task.Hints, t.described = d.Schema, d.Hints, d
 	t.told = j.question + " " + about
 	for _, example := range d.Examples {
@@ -52,8 +53,9 @@ func (t *trials) brief(ctx context.Context, notes []*knowledge.Entry, solved []e
 
 // recollect returns the team's notes on the job, and then their checked questions and the client's last that bear on it.
 func (c *client) recollect(s *scope, schema *catalog.Schema, j job) (notes []*knowledge.Entry, solved []exchange) {
+	answers := j.knowledge.Exact(s.database, j.question) // eval must not show these, under any wording
 	notes, checked := j.knowledge.Relevant(s.database, j.question, schema.HasWord, func(e *knowledge.Entry) bool {
-		return schema.Knows(e.Statement) && !e.Asks(j.question) // in eval, that would be the answer
+		return schema.Knows(e.Statement) && !slices.ContainsFunc(answers, func(a *knowledge.Entry) bool { return a.Statement.SQL == e.Statement.SQL })
 	})
 	for _, e := range checked {
 		solved = append(solved, exchange{e.Text, e.Statement})

@@ -3,9 +3,11 @@ package nl
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -32,6 +34,18 @@ func (c *client) resolveCall(ctx context.Context, s marker.Statement, prepared b
 	}
 	return c.call(ctx, sqltext.Lex(c.decode(s.Text))[0].Value())
 }
+
+// hintAtCall explains the server's error for an nl.ask that is not in the form
+// that we answer, and reports whether it was that.
+func hintAtCall(sql string, failure *wire.Error) bool {
+	misplaced := failure.Code == pgerrcode.InvalidSchemaName && callsAsk.MatchString(sql)
+	if misplaced && failure.Hint == "" {
+		failure.Hint = "pgjury answers only the whole statement SELECT * FROM nl.ask(QUESTION), with $1 or a string as the question."
+	}
+	return misplaced
+}
+
+var callsAsk = regexp.MustCompile(`(?i)\bnl\s*\.\s*ask\s*\(`)
 
 // bindCall returns a copy of a pinned nl.ask($1) that has the answer to the bound question.
 func (c *client) bindCall(ctx context.Context, pin pinned, bind pgproto3.Bind) (_ *pinned, err error) {

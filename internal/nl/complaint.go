@@ -77,8 +77,8 @@ func (c *client) complaintJob(s marker.Statement, complaint string, parameters [
 	return j, nil
 }
 
-// review holds the proposals for a complaint against the statement complained of.
-type review struct {
+// baseline holds the proposals for a complaint against the statement complained of.
+type baseline struct {
 	result ensemble.Result
 	cost   float64            // of its plan, if the complaint is about speed
 	costs  map[string]float64 // of the proposals that are cheaper
@@ -103,7 +103,7 @@ func (t *trials) examine(ctx context.Context, task *ensemble.Task) error {
 	case t.dry:
 		return nil
 	}
-	r := &review{result: result, costs: map[string]float64{}}
+	r := &baseline{result: result, costs: map[string]float64{}}
 	if task.Result = result.Preview; t.job.slow {
 		plan, err := t.plan(ctx, t.ran[task.SQL])
 		if err != nil {
@@ -111,12 +111,12 @@ func (t *trials) examine(ctx context.Context, task *ensemble.Task) error {
 		}
 		r.cost, task.Result, task.Plan = plan.Cost, "", plan.outline(t.schema.Shows, "")
 	}
-	t.review, t.exposedInSchema = r, t.exposedInSchema || t.exposedInTrial // every prompt has those rows
+	t.baseline, t.exposedInSchema = r, t.exposedInSchema || t.exposedInTrial // every prompt has those rows
 	return nil
 }
 
 // hold rejects a proposal that cannot be what the complaint asks for.
-func (r *review) hold(ctx context.Context, t *trials, sql string, result ensemble.Result) error {
+func (r *baseline) hold(ctx context.Context, t *trials, sql string, result ensemble.Result) error {
 	same := result.Digest.Set == r.result.Digest.Set
 	if !t.job.slow {
 		if same && (!result.Ordered || result.Digest == r.result.Digest) && result.Preview == r.result.Preview {
@@ -139,7 +139,7 @@ func (r *review) hold(ctx context.Context, t *trials, sql string, result ensembl
 }
 
 // cheapest needs no vote, since every submission that ran has been checked.
-func (r *review) cheapest(agents []ensemble.Agent) (sql, summary string) {
+func (r *baseline) cheapest(agents []ensemble.Agent) (sql, summary string) {
 	for _, a := range agents {
 		if cost, ok := r.costs[a.SQL]; ok && a.Outcome == ensemble.Answered && (sql == "" || cost < r.costs[sql]) {
 			sql = a.SQL

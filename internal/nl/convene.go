@@ -28,8 +28,8 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 		c.experiment.Adjust(&jury)
 	}
 	verdict, err := jury.Decide(ctx, trials, task)
-	if trials.review != nil && ctx.Err() == nil {
-		if sql, summary := trials.review.cheapest(verdict.Agents); sql != "" {
+	if trials.baseline != nil && ctx.Err() == nil {
+		if sql, summary := trials.baseline.cheapest(verdict.Agents); sql != "" {
 			verdict.SQL, verdict.Summary, err = sql, summary, nil
 		}
 	}
@@ -48,6 +48,9 @@ func (c *client) convene(ctx context.Context, s *scope, j job, progress func(str
 		d := decision{agreeing: trials.agreeing(verdict), vote: verdict.Summary}
 		if shown := trials.described; shown.Omitted > 0 {
 			d.vote += fmt.Sprintf("; they were shown %d of %d tables", len(shown.Offered), len(shown.Offered)+shown.Omitted)
+		}
+		if trials.described.Terse {
+			d.vote += "; the schema's comments did not fit"
 		}
 		if trials.mayHoldSecrets(verdict) || ctx.Err() != nil { // or the vote was cut short
 			return d, cache.Private

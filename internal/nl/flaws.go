@@ -16,7 +16,7 @@ func (t *trials) flaw(sql string, trial bool) string {
 		return "the query makes its answer up: read it from the tables"
 	}
 	if key := t.guessedKey(sql); key != "" && !trial {
-		return "the number for " + key + " is a guess: find it by name, in a subquery"
+		return "the number for " + key + " is a guess: find the row by its name"
 	}
 	return repair.Vacuous(t.schema, sql)
 }

@@ -32,6 +32,19 @@ func TestNoValueLeavesUnlessShared(t *testing.T) {
 	contains(t, f.shown(), `"Ada"`, "Oslo", "hidden_key", "(775 rows)")
 }
 
+func TestAGuessedKeyIsRefusedWhetherOrNotItIsAHiddenLiteral(t *testing.T) {
+	f := start(t, "create table boats(id int primary key, name text); create table trips(boat_id int references boats); insert into boats values (41, 'Gull')")
+	s := f.connect("nl.k=1")
+	f.submit("select count(*) from trips where boat_id = 41")
+	s.expect("nl: how many trips were there?", "0")
+	for _, guess := range []string{"41", "42"} {
+		f.submit("select count(*) from trips where boat_id = " + guess)
+		contains(t, s.fails("nl: now only for Gull", "P0002").Detail, "is a guess")
+	}
+	f.submit("select count(*) from trips where boat_id = 7300001")
+	s.expect("nl: now only for Gull", "0")
+}
+
 func TestLiteralsOfAFailingQueryAreMasked(t *testing.T) {
 	f := start(t, "")
 	s := f.connect("nl.repair=eager")

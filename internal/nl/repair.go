@@ -26,7 +26,7 @@ func (c *client) Mend(ctx context.Context, loan *wire.Loan, msg wire.Message, fa
 func (c *client) mend(ctx context.Context, r request, failure *wire.Error) {
 	c.dropUnnamed(r)
 	s, err := c.readSettings()
-	if err != nil || s.Repair == repairOff {
+	if err != nil || s.Repair == repairOff || hintAtCall(r.Query, failure) {
 		c.fail(ctx, r, failure)
 		return
 	}

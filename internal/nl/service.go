@@ -7,7 +7,8 @@
 //	pins.go         which statement and portal names are ours
 //	settings.go     SET, RESET and SHOW
 //	scope.go        who is asking, and of which schema
-//	question.go     from a question to SQL, through the cache
+//	question.go     from a question to SQL: the team's own, or a decision
+//	decision.go     a jury's decision, through the cache
 //	conversation.go follow-ups
 //	call.go         nl.ask()
 //	help.go         nl: help
@@ -26,6 +27,7 @@
 //	plan.go         a statement's plan, and the trials that it spares
 //	trials.go       the database as the jury sees it, behind the guard
 //	draft.go        mending an agent's SQL without another turn
+//	flaws.go        SQL that runs, but cannot be the answer
 //	explain.go      what a model may learn of an error
 //	result.go       a trial's rows, hashed and previewed
 //	report.go       notices, errors and SHOW nl.last
@@ -100,7 +102,7 @@ func New(config Config) *Service {
 	return &Service{
 		config: config, facts: facts, trusted: trusted{seed: maphash.MakeSeed()},
 		budget: budget.New(config.Limits, config.Store), metrics: newMetrics(),
-		identity:  digest(config.ModelName, config.Skills, skills.Builtin(), config.ShareValues, config.Catalog),
+		identity:  digest(config.ModelName, config.Skills, skills.Seeds(), config.ShareValues, config.Catalog),
 		decisions: cache.NewMemo[decisionKey, decision](keptDecisions), remedies: cache.NewMemo[remedyKey, remedy](keptDecisions),
 	}
 }

@@ -16,14 +16,14 @@ import (
 // trials is the ensemble.Database of one run. Every text that reaches a model
 // about the client's data or SQL is made by it.
 type trials struct {
-	db     *sandbox.Conn
-	guard  *guard.Guard
-	schema *catalog.Schema
-	job    job
-	dry    bool            // proposals are parsed but not run: they write, or their parameters have no values yet
-	review *review         // of a complaint's statement, if that runs
-	values bool            // the model may see them
-	masked *sqltext.Masked // the SQL that it is shown, if it may not
+	db       *sandbox.Conn
+	guard    *guard.Guard
+	schema   *catalog.Schema
+	job      job
+	dry      bool            // proposals are parsed but not run: they write, or their parameters have no values yet
+	baseline *baseline       // of a complaint's statement, if that runs
+	values   bool            // the model may see them
+	masked   *sqltext.Masked // the SQL that it is shown, if it may not
 
 	described catalog.Description
 	told      string  // all in which a model may have read a number
@@ -117,8 +117,8 @@ func (t *trials) try(ctx context.Context, sql string, trial bool) (ensemble.Resu
 	if trial {
 		t.told += " " + result.Preview
 	}
-	if err == nil && t.review != nil && !result.Partial {
-		err = t.review.hold(ctx, t, sql, result)
+	if err == nil && t.baseline != nil && !result.Partial {
+		err = t.baseline.hold(ctx, t, sql, result)
 	}
 	return result, err
 }

@@ -55,17 +55,19 @@ func TestFinish(t *testing.T) {
 }
 
 func TestVacuous(t *testing.T) {
-	db := open(t, library)
+	db := open(t, library+"create table attic.books(id int)")
 	for draft, vacuous := range map[string]bool{
 		"SELECT title FROM books WHERE NOT EXISTS (SELECT FROM loans WHERE book_id = book_id)": true,
 		"SELECT title FROM books b JOIN authors a ON b.author_id = author_id":                  true,
 		"SELECT title FROM books WHERE author_id NOT IN (SELECT author_id FROM loans)":         true,
 
-		"SELECT title FROM books WHERE id IN (SELECT book_id FROM loans WHERE days = pages)":     false,
-		"SELECT title FROM books WHERE id IN (SELECT id FROM loans)":                             false,
-		"SELECT title FROM books WHERE EXISTS (SELECT title FROM loans WHERE days = pages)":      false,
-		"SELECT title FROM books WHERE id IN (SELECT id FROM unnest('{1}'::int[]) id)":           false,
-		"SELECT a.title FROM books a JOIN books b ON a.pages = b.pages WHERE 1 = 1 AND a.id = 1": false,
+		"SELECT title FROM books WHERE id IN (SELECT book_id FROM loans WHERE days = pages)":                false,
+		"SELECT 1 FROM books WHERE EXISTS (SELECT FROM attic.books WHERE attic.books.id = public.books.id)": false,
+		"SELECT title FROM books b WHERE 300 IN (SELECT b.pages FROM loans WHERE book_id = b.id)":           false,
+		"SELECT title FROM books WHERE id IN (SELECT id FROM loans)":                                        false,
+		"SELECT title FROM books WHERE EXISTS (SELECT title FROM loans WHERE days = pages)":                 false,
+		"SELECT title FROM books WHERE id IN (SELECT id FROM unnest('{1}'::int[]) id)":                      false,
+		"SELECT a.title FROM books a JOIN books b ON a.pages = b.pages WHERE 1 = 1 AND a.id = 1":            false,
 	} {
 		if got := Vacuous(db.schema, draft); (got != "") != vacuous {
 			t.Errorf("%s: got %q", draft, got)

@@ -96,10 +96,15 @@ func (src *source) mergesLeft(name string) bool {
 // missing reports that r is surely no column.
 func (r ref) missing() bool { return len(r.owners()) == 0 && allKnown(r.visible()) }
 
+// pastNamesake reports whether r names a schema, and two tables of its name are in sight. We go by the name alone.
+func (r ref) pastNamesake() bool {
+	return r.len() > 3 && len(slices.DeleteFunc(ref{place: r.place}.visible(), func(src *source) bool { return src.name != r.qualifier })) > 1
+}
+
 // columnOf resolves an expression that is just one column.
 func (s *statement) columnOf(sp span) (column, bool) {
 	sp = s.bare(sp)
-	if r, ok := s.refAt(sp.from); ok && r.to == sp.to {
+	if r, ok := s.refAt(sp.from); ok && r.to == sp.to && !r.pastNamesake() {
 		if owners := r.owners(); len(owners) == 1 {
 			return owners[0], true
 		}

@@ -18,7 +18,7 @@ func Vacuous(schema *catalog.Schema, sql string) string {
 		if i := slices.IndexFunc(pairs, func(p [2]column) bool { return p[0] == p[1] }); i >= 0 {
 			return "column " + pairs[i][0].name + " is compared with itself: name the table on each side"
 		}
-		if len(b.items) == 1 && len(b.sources) > 0 && s.Is(b.extent.from-2, "in") {
+		if len(b.items) == 1 && b.items[0].expr.len() == 1 && len(b.sources) > 0 && s.Is(b.extent.from-2, "in") {
 			if c, ok := s.columnOf(b.items[0].expr); ok && !slices.Contains(b.sources, c.src) {
 				return "the subquery's tables have no column " + c.name
 			}

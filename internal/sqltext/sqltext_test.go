@@ -120,7 +120,7 @@ func TestIsProbe(t *testing.T) {
 func literals(sql string) []string {
 	var values []string
 	for _, t := range Lex(sql) {
-		if t.isValue() {
+		if t.Kind == Number || t.Kind == String || t.Kind == QuotedName {
 			values = append(values, t.Value())
 		}
 	}

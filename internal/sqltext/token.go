@@ -35,10 +35,6 @@ type Tokens []Token
 // End is the offset just after the token.
 func (t Token) End() int { return t.Start + len(t.Text) }
 
-func (t Token) isValue() bool {
-	return t.Kind == Number || t.Kind == String || t.Kind == QuotedName
-}
-
 // Key is the token as the grammar sees it: a word has its ASCII letters folded.
 func (t Token) Key() string {
 	if t.Kind != Word {
