@@ -17,7 +17,7 @@ shift
 cd "$(dirname "$0")/.."
 clients=$PWD/internal/compat/clients
 jdbc=org.postgresql:postgresql:42.7.15
-maven_plugin=org.apache.maven.plugins:maven-dependency-plugin:3.6.1
+maven_plugin=org.apache.maven.plugins:maven-dependency-plugin:3.11.0
 
 # drivers LANGUAGE PINS prints a directory filled by install_LANGUAGE. New pins get a new directory.
 drivers() (
@@ -35,17 +35,17 @@ drivers() (
 from_conda() { conda_create "$PWD/runtime" "$@" && PATH=$PWD/runtime/bin:$PATH; }
 
 install_python() {
-	python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || from_conda python=3.12 || return
+	python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null || from_conda python=3.15 || return
 	python3 -m venv . && bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r "$clients/requirements.txt"
 }
 
 install_node() {
-	have npm && node -e 'process.exit(+!process.features.require_module)' || from_conda nodejs=22 || return
+	have npm && node -e 'process.exit(+(parseInt(process.versions.node) < 26))' || from_conda nodejs=26 || return
 	cp "$clients/package.json" . && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock
 }
 
 install_java() {
-	have mvn && javac --release 17 --version >/dev/null 2>&1 || from_conda openjdk=17 maven=3.9 || return
+	have mvn && javac --release 25 --version >/dev/null 2>&1 || from_conda openjdk=25 maven=3.9 || return
 	[[ ! -d runtime ]] || unset JAVA_HOME
 	mvn --batch-mode --quiet "$maven_plugin:copy" -Dartifact="$jdbc" -DoutputDirectory="$PWD" -Dmdep.stripVersion \
 		-Dmaven.repo.local="$tools/maven-repository"

@@ -34,7 +34,7 @@ install_gguf() { "$work/python/bin/python" -m pip install --quiet --disable-pip-
 get_python() {
 	have python3 && python3 -m venv "$work/python" && install_gguf && return
 	rm -rf "$work/python"
-	conda_create "$work/python" python=3.12 pip && install_gguf
+	conda_create "$work/python" python=3.15 pip && install_gguf
 }
 
 build_stand_in() {
@@ -44,7 +44,7 @@ build_stand_in() {
 	trap 'rm -rf "$work"' EXIT
 	rm -rf "$work"
 	mkdir "$work"
-	get_python || die "cannot get Python's gguf package: install Python 3.10 or later with venv, or micromamba"
+	get_python || die "cannot get Python's gguf package: install Python 3.15 with venv, or micromamba"
 
 	for file in config.json tokenizer.json tokenizer_config.json special_tokens_map.json; do
 		download "$file" --silent

@@ -109,7 +109,12 @@ func pgprotoSteps(ctx context.Context, t *testing.T, j job) steps {
 			c.send(two, &proto.Flush{})
 			return slices.Concat(lines, await[*proto.PortalSuspended](c), c.batch(messages{two}))
 		},
-		"pipeline":     func() []string { return c.batch(statement("select 1"), statement(askPeople), statement("select 2")) },
+		"pipeline": func() []string { return c.batch(statement("select 1"), statement(askPeople), statement("select 2")) },
+		"inspect": func() []string {
+			lines := c.batch(statement(askForSQL), statement(askForSQL), statement("show nl.last"))
+			lines[2], _, _ = strings.Cut(lines[2], "|")
+			return lines
+		},
 		"unanswerable": func() []string { return fails(askInVain) },
 	}.withScripts(people, commit)
 }

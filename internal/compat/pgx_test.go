@@ -125,6 +125,11 @@ func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
 			defer func() { check(results.Close()) }()
 			return []string{text(results.QueryRow()), scanPerson(results.QueryRow()), text(results.QueryRow())}
 		},
+		"inspect": func() []string {
+			lines := []string{one(askForSQL), one(askForSQL), ""}
+			check(conn.QueryRow(ctx, "show nl.last").Scan(&lines[2], nil, nil, nil, nil, nil, nil, nil))
+			return lines
+		},
 		"unanswerable": func() []string { return fails(askInVain) },
 	}.withScripts(people, commit)
 }

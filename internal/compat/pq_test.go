@@ -77,6 +77,11 @@ func pqSteps(ctx context.Context, t *testing.T, j job) steps {
 			}
 			return lines
 		},
+		"inspect": func() []string {
+			lines, rest := []string{c.column(c.db, askForSQL)[0], c.column(c.db, askForSQL)[0], ""}, new(any)
+			check(c.db.QueryRowContext(ctx, "show nl.last").Scan(&lines[2], rest, rest, rest, rest, rest, rest, rest))
+			return lines
+		},
 		"unanswerable": func() []string { return c.fails(ctx, askInVain) },
 	}.withScripts(func(query string) []string { return c.people(on, query) }, commit)
 }

@@ -34,11 +34,12 @@ create procedure await_sleeper() language plpgsql set statement_timeout = '1min'
 end $$;`
 
 const (
-	selectPeople = "select * from people"
-	askPeople    = "-- nl: who is there?"
-	askNumbers   = "-- nl: which numbers are there?"
-	askForSQL    = "-- nl-sql: which numbers are there?"
-	askInVain    = "-- nl: will it rain?"
+	selectPeople  = "select * from people"
+	selectNumbers = "select n from numbers order by n"
+	askPeople     = "-- nl: who is there?"
+	askNumbers    = "-- nl: which numbers are there?"
+	askForSQL     = "-- nl-sql: which numbers are there?"
+	askInVain     = "-- nl: will it rain?"
 
 	askedByValue = `what's the \ id?`
 
@@ -76,7 +77,7 @@ func scriptedModel(_ context.Context, req ensemble.Request) string {
 		case strings.Contains(msg.Content, "who is there?"):
 			return "```sql\n" + selectPeople + "\n```"
 		case strings.Contains(msg.Content, "which numbers are there?"):
-			return "```sql\nselect n from numbers order by n\n```"
+			return "```sql\n" + selectNumbers + "\n```"
 		}
 	}
 	return "UNANSWERABLE: the database holds nothing about that"
@@ -98,9 +99,10 @@ var scenario = []struct {
 	// One statement, run again and again outside a transaction and then inside one.
 	{"prepared", slices.Repeat([]string{person}, 2*runs)},
 	{"question", slices.Repeat([]string{person}, 2*runs)},
-	{"cursor", []string{"1", "2", "3", "4", "5"}}, // an answer, two rows at a time
-	{"pipeline", []string{"1", person, "2"}},      // a question between two statements
-	{"ask", []string{`{"id": 7}`}},                // with askedByValue as the parameter of nl.ask
+	{"cursor", []string{"1", "2", "3", "4", "5"}},                  // an answer, two rows at a time
+	{"pipeline", []string{"1", person, "2"}},                       // a question between two statements
+	{"ask", []string{`{"id": 7}`}},                                 // with askedByValue as the parameter of nl.ask
+	{"inspect", []string{selectNumbers, selectNumbers, "(cache)"}}, // nl-sql: twice, and the first cell of SHOW nl.last
 	{"unanswerable", []string{"P0002", "1"}},
 	{"repair", slices.Repeat([]string{person}, runs)},
 	{"repair_refused", []string{"42P01", "25P02", "25P02"}},

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 
 	"pgjury/internal/sqltext"
@@ -73,12 +74,7 @@ func (s *source) key(i int) string {
 
 func (s *source) is(i int, keys ...string) bool {
 	key := s.key(i)
-	for _, k := range keys {
-		if k == key {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(keys, key)
 }
 
 func (s *source) has(i int, kind sqltext.TokenKind) bool {

@@ -49,7 +49,7 @@ func (c *client) readSettings() (*scope, error) {
 	}
 	row := rows[0]
 	s := &scope{
-		view:    view{server: row[0], database: row[1], role: row[2], searchPath: row[3]},
+		server: row[0], database: row[1], role: row[2], searchPath: row[3],
 		writing: row[6] != "",
 		frozen:  (row[8] == "repeatable read" || row[8] == "serializable") && c.loan.State().Status != wire.Idle,
 		quiet:   row[7] == "warning" || row[7] == "error",

@@ -113,7 +113,7 @@ func (r *Raw) Receive() pgproto3.BackendMessage {
 func (r *Raw) Expect(want string) {
 	r.t.Helper()
 	var got []string
-	for _, next := range strings.Fields(want) {
+	for next := range strings.FieldsSeq(want) {
 		msg := Brief(r.Receive())
 		for msg == "N" {
 			msg = Brief(r.Receive())

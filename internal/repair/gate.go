@@ -14,7 +14,7 @@ func Gate(schema *catalog.Schema, failed, proposed string) error {
 	f, p := read(schema, failed), read(schema, proposed)
 	t := translate(schema, failed)
 	against := func(s *statement) error {
-		return (&comparison{fault: fault{statement: p, original: f, dialect: t.Dialect, reach: likelySlip}, failed: s.tidy(p)}).run()
+		return (&comparison{statement: p, original: f, dialect: t.Dialect, reach: likelySlip, failed: s.tidy(p)}).run()
 	}
 	err := against(f)
 	if err != nil && t.SQL != failed && t.Doubt == "" {

@@ -52,7 +52,7 @@ func (fix *Fix) record(rule, doubt string) {
 // Mend applies the rules to sql, which the server has refused with failure.
 // It returns an error only if check does.
 func Mend(ctx context.Context, check Check, schema *catalog.Schema, sql string, failure Failure) (Fix, error) {
-	m := mender{Fix: Fix{SQL: sql, Failure: &failure}, check: check, original: read(schema, sqltext.PlainSpaces(sql))}
+	m := mender{SQL: sql, Failure: &failure, check: check, original: read(schema, sqltext.PlainSpaces(sql))}
 	err := m.rewrite(ctx, m.original.sql, "pasted space", "")
 	if err == nil && m.Failure != nil {
 		t := translate(schema, m.SQL)

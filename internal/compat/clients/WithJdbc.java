@@ -105,6 +105,11 @@ public class WithJdbc {
         question.setString(1, System.getenv("QUESTION"));
         sayAll(question.executeQuery());
       }
+      case "inspect" -> {
+        query("-- nl-sql: which numbers are there?");
+        query("-- nl-sql: which numbers are there?");
+        query("show nl.last");
+      }
       case "unanswerable" -> fails(conn.createStatement(), "-- nl: will it rain?");
       case "repair" -> script();
       case "repair_refused", "repair_committed" -> {

@@ -8,6 +8,7 @@ exports.unnamed = process.env.UNNAMED === "true";
 exports.selectPeople = "select * from people";
 exports.askPeople = "-- nl: who is there?";
 exports.askNumbers = "-- nl: which numbers are there?";
+exports.askForSql = "-- nl-sql: which numbers are there?";
 exports.askInVain = "-- nl: will it rain?";
 
 /**

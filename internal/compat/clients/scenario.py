@@ -20,8 +20,9 @@ ASK_PEOPLE: str = "-- nl: who is there?"
 ASK_NUMBERS: str = "-- nl: which numbers are there?"
 ASK_FOR_SQL: str = "-- nl-sql: which numbers are there?"
 ASK_IN_VAIN: str = "-- nl: will it rain?"
+INSPECT: list[str] = [ASK_FOR_SQL, ASK_FOR_SQL, "show nl.last"]
 
-Lines = Iterable[object]
+type Lines = Iterable[object]
 
 
 def person(row: Sequence[Any]) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import asyncpg
-from scenario import ASK_IN_VAIN, ASK_NUMBERS, ASK_PEOPLE, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
+from scenario import ASK_IN_VAIN, ASK_NUMBERS, ASK_PEOPLE, INSPECT, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
 
 run = asyncio.new_event_loop().run_until_complete
 options: dict[str, Any] = {"statement_cache_size": 0} if UNNAMED else {}
@@ -99,6 +99,7 @@ play({
     "question": lambda: run(repeat(ASK_PEOPLE)),
     "cursor": lambda: run(cursor()),
     "ask": lambda: run(conn.fetchrow("select * from nl.ask($1)", QUESTION)),
+    "inspect": lambda: [run(conn.fetchval(sql)) for sql in INSPECT],
     "unanswerable": lambda: run(fails(ASK_IN_VAIN)),
     **scripts(lambda sql, value: run(conn.fetch(sql, value)), committed),
 })

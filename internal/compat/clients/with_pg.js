@@ -75,6 +75,7 @@ const steps = {
     await cursor.close();
     return rows.map((row) => row.n);
   },
+  inspect: async () => [await one(s.askForSql), await one(s.askForSql), await one("show nl.last")],
   unanswerable: () => fails(s.askInVain),
   ...s.scripts(fetchRows, async (body) => {
     await client.query("begin");

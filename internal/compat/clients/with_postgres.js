@@ -78,6 +78,7 @@ s.play({
     return numbers;
   },
   pipeline: () => Promise.all([one(sql`select 1`), sql`/* nl: who is there? */`.then(([row]) => s.person(row)), one(sql`select 2`)]),
+  inspect: async () => [await one(extended(sql, s.askForSql)), await one(extended(sql, s.askForSql)), await one(sql`show nl.last`)],
   unanswerable: () => fails(extended(sql, s.askInVain)),
   // Once a statement has failed, begin rolls back and throws that error again, even if it was caught.
   ...s.scripts(fetchOn(sql), (body) => sql.begin((tx) => body(fetchOn(tx))).catch((error) => assert.equal(error.code, "42P01"))),

@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg2
 from psycopg2.extras import RealDictCursor, execute_batch
-from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, URL, Lines, person, play, scripts
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, INSPECT, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, URL, Lines, person, play, scripts
 
 conn, other = psycopg2.connect(URL), psycopg2.connect(URL)
 conn.autocommit = other.autocommit = True
@@ -120,6 +120,7 @@ play({
     "question": lambda: repeat(ASK_PEOPLE),
     "cursor": cursor,
     "ask": lambda: map(json.dumps, row("select * from nl.ask(%s)", QUESTION)),
+    "inspect": lambda: [row(sql)[0] for sql in INSPECT],
     "unanswerable": lambda: fails(ASK_IN_VAIN),
     **scripts(fetch, committed),
 })

@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 from psycopg.rows import dict_row
-from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
+from scenario import ASK_FOR_SQL, ASK_IN_VAIN, ASK_PEOPLE, INSPECT, PATIENCE, QUESTION, RUNS, SELECT_PEOPLE, UNNAMED, URL, Lines, person, play, scripts
 
 conn, other = psycopg.connect(URL, autocommit=True), psycopg.connect(URL, autocommit=True)
 if UNNAMED:
@@ -112,6 +112,7 @@ play({
     "cursor": cursor,
     "pipeline": pipeline,
     "ask": lambda: map(json.dumps, row("select * from nl.ask(%s)", QUESTION)),
+    "inspect": lambda: [row(sql)[0] for sql in INSPECT],
     "unanswerable": lambda: fails(ASK_IN_VAIN),
     **scripts(fetch, committed),
 })
