@@ -348,6 +348,8 @@ func TestABackendWithoutACancelKey(t *testing.T) {
 	conn, err := pgconn.Connect(t.Context(), url(address, "u", "d", "sslmode=disable"))
 	check(t, err)
 	defer conn.Close(t.Context())
-	check(t, conn.CancelRequest(t.Context()))
+	if len(conn.SecretKey()) > 0 {
+		t.Error("the client got a key that cancels nothing")
+	}
 	check(t, conn.Ping(t.Context()))
 }

@@ -94,7 +94,7 @@ func readJSON(text string, add func(Case, int) error) (line int, err error) {
 		line, counted = line+strings.Count(text[counted:start], "\n"), start
 		if rest := strings.TrimSpace(text[start:]); inArray && rest == "]" || !inArray && rest == "" {
 			return line, nil
-		} else if !more {
+		} else if !more || rest == "" {
 			return line, errors.New("the JSON's brackets do not match")
 		}
 		var raw json.RawMessage

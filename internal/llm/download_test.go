@@ -75,7 +75,7 @@ func TestModelIsDownloadedOnce(t *testing.T) {
 		wg.Go(func() { h.mustFetch(t, &out) })
 	}
 	wg.Wait()
-	if h.mustFetch(t, &out); h.transfers.Load() != 1 || !strings.HasSuffix(out.String(), "m.gguf: 100% of 1000000\n") {
+	if h.mustFetch(t, &out); h.transfers.Load() != 1 || !strings.HasSuffix(out.String(), "m.gguf (MiB): 100% of 1\n") {
 		t.Errorf("%d transfers:\n%s", h.transfers.Load(), &out)
 	}
 }

@@ -121,10 +121,25 @@ func (l *lexer) skipToken() {
 		_, *l, _ = bytes.Cut(*l, tag)
 	case c|0x20 == 'e' && len(*l) > 1 && (*l)[1] == '\'':
 		l.take(1)
-		l.quoted(true)
+		for more := true; more; more = l.resume() {
+			l.quoted(true)
+		}
 	case l.cut("/*"): // never closed
 		*l = nil
 	case len(l.word()) == 0:
 		l.take(1)
 	}
+}
+
+// resume moves on to a string that goes on from the last, and so keeps its escapes: one with only a line break before it.
+func (l *lexer) resume() bool {
+	rest := *l
+	for skipped := true; skipped; _, skipped = rest.lineComment() {
+		rest.space()
+	}
+	if !bytes.HasPrefix(rest, []byte("'")) || !bytes.ContainsAny((*l)[:len(*l)-len(rest)], "\r\n") {
+		return false
+	}
+	*l = rest
+	return true
 }

@@ -42,13 +42,14 @@ func TestSplit(t *testing.T) {
 		"select '-- nl: no'":         sql,
 		"select $a$;/* nl: no */$a$": sql,
 		`select E'\'; nl: no'`:       sql,
-		`select "; nl: no"`:          sql,
-		"/* nl: never closed":        sql,
-		"nlx: no":                    sql,
-		"set search_path = nl":       sql,
-		"set nl.k = 1, 2":            sql,
-		"-- nl: Dutch\nselect 1":     {{Kind: SQL, Text: "Dutch"}},
-		"select 1 /* nl: Dutch */":   {{Kind: SQL, Text: "Dutch"}},
+		"select E'a' -- b\n'\\' /* nl-fix: no */'": sql,
+		`select "; nl: no"`:                        sql,
+		"/* nl: never closed":                      sql,
+		"nlx: no":                                  sql,
+		"set search_path = nl":                     sql,
+		"set nl.k = 1, 2":                          sql,
+		"-- nl: Dutch\nselect 1":                   {{Kind: SQL, Text: "Dutch"}},
+		"select 1 /* nl: Dutch */":                 {{Kind: SQL, Text: "Dutch"}},
 
 		"SET nl.k = 3":                        {{Kind: Set, Name: "k", Text: "3"}},
 		`set session "NL.Cache" to 'off';`:    {{Kind: Set, Name: "cache", Text: "off"}},
@@ -100,7 +101,7 @@ func TestTextInALiteralNeverTriggers(t *testing.T) {
 }
 
 func FuzzFirstAgreesWithSplit(f *testing.F) {
-	for _, text := range []string{"a /* nl-fix: b */", "-- nl: a\n-- b", "set local nl.k to '1'; show nl.k", "select $a$ ; $a$, e'\\''; /* /* */"} {
+	for _, text := range []string{"a /* nl-fix: b */", "-- nl: a\n-- b", "set local nl.k to '1'; show nl.k", "e'a'\n'\\'", "select $a$ ; $a$, e'\\''; /* /* */"} {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {

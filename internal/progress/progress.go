@@ -35,10 +35,12 @@ func start(out io.Writer, label string, total, unit int64) *Bar {
 		return b
 	}
 	b.bars = mpb.New(mpb.WithOutput(out))
-	b.bar = b.bars.AddBar(total/unit, mpb.PrependDecorators(decor.Name(label)),
+	b.bar = b.bars.AddBar(b.shown(total), mpb.PrependDecorators(decor.Name(label)),
 		mpb.AppendDecorators(decor.CountersNoUnit("%d of %d, "), decor.Elapsed(decor.ET_STYLE_GO)))
 	return b
 }
+
+func (b *Bar) shown(n int64) int64 { return (n + b.unit - 1) / b.unit }
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
@@ -53,7 +55,7 @@ func isTerminal(w io.Writer) bool {
 func (b *Bar) Add(n int64) {
 	before := b.Percent()
 	if b.done += n; b.bar != nil {
-		b.bar.SetCurrent(b.done / b.unit)
+		b.bar.SetCurrent(b.shown(b.done))
 	} else if b.Percent()/10 > before/10 {
 		b.print()
 	}
@@ -67,7 +69,7 @@ func (b *Bar) Percent() int64 {
 	return 100 * b.done / b.total
 }
 
-func (b *Bar) print() { fmt.Fprintf(b.out, "%s: %d%% of %d\n", b.label, b.Percent(), b.total/b.unit) }
+func (b *Bar) print() { fmt.Fprintf(b.out, "%s: %d%% of %d\n", b.label, b.Percent(), b.shown(b.total)) }
 
 // Print writes whole lines to w without garbling the bar.
 func (b *Bar) Print(w io.Writer, lines string) {
