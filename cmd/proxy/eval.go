@@ -16,7 +16,7 @@ import (
 
 type evalCommand struct {
 	Cases   caseFlags `embed:""`
-	Methods []string  `default:"jury,learned,seeds,sampled,agent,call" enum:"jury,learned,seeds,sampled,agent,call" help:"Which of jury, learned, seeds, sampled, agent and call to run (default: all)."`
+	Methods []string  `default:"jury,learned,seeds,sampled,agent,call" enum:"jury,learned,seeds,sampled,agent,call" help:"Which of jury, learned, seeds, sampled, agent and call to run (default: all; learned needs --skills)."`
 	Repair  string    `enum:"safe,eager" default:"safe" help:"The repair mode for failing queries."`
 	JSON    bool      `help:"Print JSON in place of tables."`
 	Out     string    `default:"pgjury-eval" placeholder:"DIR" help:"For the report, and the model's replies, from which a run resumes (default ${default})."`

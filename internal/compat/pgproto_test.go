@@ -221,7 +221,7 @@ func rowText(values [][]byte) string {
 			cells = append(cells, "null")
 		case text == "t":
 			cells = append(cells, "true")
-		case strings.HasPrefix(text, "{"):
+		case strings.HasPrefix(text, "{"), text == selectNumbers:
 			cells = append(cells, text)
 		default:
 			cells = append(cells, strings.Replace(text, " ", "T", 1))

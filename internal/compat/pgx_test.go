@@ -126,7 +126,7 @@ func pgxSteps(ctx context.Context, t *testing.T, j job) steps {
 			return []string{text(results.QueryRow()), scanPerson(results.QueryRow()), text(results.QueryRow())}
 		},
 		"inspect": func() []string {
-			lines := []string{one(askForSQL), one(askForSQL), ""}
+			lines := []string{one(askForSQL), one(askForSQL + " "), ""} // or it would not be prepared again
 			check(conn.QueryRow(ctx, "show nl.last").Scan(&lines[2], nil, nil, nil, nil, nil, nil, nil))
 			return lines
 		},
