@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pgjury/ensemble"
+	"pgjury/internal/words"
 )
 
 const (
@@ -84,8 +85,10 @@ func general(question string, names []string) string {
 // mentions match each name as a word, in either number.
 func mentions(names []string) (all []*regexp.Regexp) {
 	for _, name := range names {
-		if stem := strings.TrimSuffix(strings.ToLower(strings.ToValidUTF8(name, "")), "s"); len(stem) > 1 {
-			all = append(all, regexp.MustCompile(`(?i)(^|[^\pL\pN])`+strings.ReplaceAll(regexp.QuoteMeta(stem), "_", "[_ ]")+`s?($|[^\pL\pN])`))
+		name = strings.ToLower(strings.ToValidUTF8(name, ""))
+		if one := words.Singular(name); len(one) > 1 {
+			either := regexp.QuoteMeta(name) + "|" + regexp.QuoteMeta(one) + "(?:e?s)?"
+			all = append(all, regexp.MustCompile(`(?i)(^|[^\pL\pN])(?:`+strings.ReplaceAll(either, "_", "[_ ]")+`)($|[^\pL\pN])`))
 		}
 	}
 	return all
