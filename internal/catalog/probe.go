@@ -22,13 +22,14 @@ const (
 )
 
 // Each of these selects a column's number in the probe, and those of its values
-// that are among the phrases or, in the first, hold a name. Ordering by the column keeps the second on its index.
+// that are among the phrases or, in the first, hold a name. Its subqueries have each cell cast and folded once.
+// Ordering by the column keeps the second on its index.
 var (
 	probeSQL = qualify(`WITH phrase(word) AS (SELECT @json_array_elements_text($1::@json)) `)
-	scanSQL  = qualify(`(SELECT %[1]d, v::@text FROM (SELECT t.%[2]s FROM %[3]s t LIMIT %[4]d) first(v)
-		WHERE CASE WHEN 256 > @octet_length(v::@text) THEN
-			@lower(v::@text) = ANY (SELECT word FROM phrase) OR @lower(v::@text) OPERATOR(@~~) ANY ($2::@text[]) END
-		GROUP BY 2 ORDER BY @length(v::@text), 2 LIMIT 8)`)
+	scanSQL  = qualify(`(SELECT %[1]d, v FROM (
+			SELECT v, CASE WHEN 256 > @octet_length(v) THEN @lower(v) END FROM (SELECT t.%[2]s::@text FROM %[3]s t LIMIT %[4]d) first(v) OFFSET 0
+		) cell(v, folded) WHERE folded = ANY (SELECT word FROM phrase) OR folded OPERATOR(@~~) ANY ($2::@text[])
+		GROUP BY 2 ORDER BY @length(v), 2 LIMIT 8)`)
 	indexSQL = qualify(`(SELECT %[1]d, v::@text FROM phrase, LATERAL (SELECT t.%[2]s FROM %[3]s t WHERE t.%[2]s >= word ORDER BY 1 LIMIT 1) next(v)
 		WHERE v = word)`)
 	statsSQL = qualify(`(SELECT %[1]d, v FROM @pg_stats, @unnest(most_common_vals::@text::@text[]) v
