@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,7 +15,9 @@ import (
 	"pgjury/internal/catalog"
 	"pgjury/internal/knowledge"
 	"pgjury/internal/nl"
+	"pgjury/internal/pgtest"
 	"pgjury/internal/proxytest"
+	"pgjury/wire"
 )
 
 func TestFollowUps(t *testing.T) {
@@ -45,6 +48,16 @@ func TestFollowUps(t *testing.T) {
 	f.submit(countOrders)
 	other.run("nl: only the latest")
 	lacks(t, f.shown(), "north")
+}
+
+func TestAFragmentGoesOnWithTheQuestion(t *testing.T) {
+	f := start(t, "")
+	s := f.connect("nl.k=1")
+	f.submit(countOrders)
+	for _, question := range []string{"how many orders?", "now by month", "in Oslo", "no, by year"} {
+		s.run("nl: " + question)
+	}
+	contains(t, f.shown(), "Question: how many orders by month in Oslo; no, by year")
 }
 
 func TestWhatFollowsUp(t *testing.T) {
@@ -129,6 +142,23 @@ func TestAskTakesItsQuestionAsAParameter(t *testing.T) {
 		contains(t, s.fails(sql, "3F000").Hint, "only the whole statement")
 	}
 	s.expect(countOrders, "4")
+}
+
+func TestAQuestionIsNotShownItsOwnCheckedSQL(t *testing.T) {
+	dir := t.TempDir()
+	proxytest.Check(t, os.WriteFile(filepath.Join(dir, "q.sql"), []byte("-- nl: how many orders are there?\n-- nl: all orders\nselect count(id) from orders"), 0o600))
+	folder, err := knowledge.Open(dir)
+	proxytest.Check(t, err)
+	f := &fixture{t: t, db: pgtest.NewDB(t, pgtest.Cases)}
+	service := nl.New(nl.Config{Model: f, Knowledge: folder, Defaults: nl.Settings{K: 1, Timeout: time.Minute}, MaxK: 1, MaxTimeout: time.Hour})
+	f.address = proxytest.Start(t, &wire.Server{NewHandler: func(params map[string]string) wire.Handler {
+		return service.NewExperiment(params, &nl.Experiment{Adjust: func(*ensemble.Jury) {}, Observe: func(*ensemble.Verdict) {}})
+	}}, f.db.URL())
+	f.submit(countOrders)
+	f.connect().expect("nl: how many orders are there?", "4")
+	lacks(t, f.shown(), "count(id)")
+	f.connect().expect("nl: count all orders", "4")
+	contains(t, f.shown(), "count(id)")
 }
 
 func TestHelpNeedsNoModel(t *testing.T) {

@@ -56,5 +56,13 @@ func (c *conversation) open(role, typed string, standsAlone bool) job {
 		c.last = exchange{question: typed} // even if it gets no answer, the next may put it right
 		return job{question: typed}
 	}
-	return job{question: strings.TrimRight(c.before.question, "?.") + "; " + strings.TrimLeft(typed, ".… "), earlier: c.before}
+	return job{question: extend(c.before.question, typed), earlier: c.before}
+}
+
+var goesOn = regexp.MustCompile(`(?i)^; (?:now,? )?((?:by|per|for|in|from|with|without|since|before|after) )`)
+
+// extend makes one sentence where it can: a small model overlooks a fragment that stands apart.
+func extend(question, followUp string) string {
+	question, followUp = strings.TrimRight(question, "?."), strings.TrimLeft(followUp, ".… ")
+	return question + goesOn.ReplaceAllString("; "+followUp, " $1")
 }
