@@ -58,6 +58,11 @@ func TestAFragmentGoesOnWithTheQuestion(t *testing.T) {
 		s.run("nl: " + question)
 	}
 	contains(t, f.shown(), "Question: how many orders by month in Oslo; no, by year")
+	for _, followUp := range []string{"now in 2024", "now for each customer, what is the total?"} {
+		s.run("nl: orders in 2023")
+		s.run("nl: " + followUp)
+		contains(t, f.shown(), "Question: orders in 2023; "+followUp)
+	}
 }
 
 func TestWhatFollowsUp(t *testing.T) {

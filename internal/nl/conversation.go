@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"pgjury/internal/sqltext"
+	"pgjury/internal/words"
 )
 
 // An exchange is a question, with those that it followed up on, and the SQL that answered it.
@@ -39,9 +40,12 @@ const fragmentWords, shortWords = 5, 9
 
 // followsUp goes by wording, so that a question which stands alone is never coloured by the last.
 func followsUp(question string) bool {
-	n := len(strings.Fields(question))
-	return opensFollowUp.MatchString(question) || n <= fragmentWords && opensFragment.MatchString(question) && !asksItself.MatchString(question) ||
-		n <= shortWords && pointsBack.MatchString(question)
+	return opensFollowUp.MatchString(question) || opensFragment.MatchString(question) && isFragment(question) ||
+		len(strings.Fields(question)) <= shortWords && pointsBack.MatchString(question)
+}
+
+func isFragment(text string) bool {
+	return len(strings.Fields(text)) <= fragmentWords && !asksItself.MatchString(text)
 }
 
 // open returns the job for a question that the role has typed.
@@ -59,10 +63,14 @@ func (c *conversation) open(role, typed string, standsAlone bool) job {
 	return job{question: extend(c.before.question, typed), earlier: c.before}
 }
 
-var goesOn = regexp.MustCompile(`(?i)^; (?:now,? )?((?:by|per|for|in|from|with|without|since|before|after) )`)
+var goesOn = regexp.MustCompile(`(?i)^(?:now,? )?((by|per|for|in|from|with|without|since|before|after) .*)`)
 
-// extend makes one sentence where it can: a small model overlooks a fragment that stands apart.
+// extend makes one sentence where it can, since a small model overlooks a fragment that
+// stands apart. It cannot if the fragment may replace a like one: "in 2023", "now in 2024".
 func extend(question, followUp string) string {
 	question, followUp = strings.TrimRight(question, "?."), strings.TrimLeft(followUp, ".… ")
-	return question + goesOn.ReplaceAllString("; "+followUp, " $1")
+	if m := goesOn.FindStringSubmatch(followUp); m != nil && isFragment(m[1]) && !words.Mentions(strings.ToLower(question), strings.ToLower(m[2])) {
+		return question + " " + m[1]
+	}
+	return question + "; " + followUp
 }
